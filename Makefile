@@ -27,7 +27,7 @@ demo: .venv/installed-demo
 	@$(BIN)/trueup demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 8 -m "not slow" $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

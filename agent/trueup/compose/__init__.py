@@ -1,0 +1,1 @@
+"""XRDs, claims and Compositions, turned into managed resources."""

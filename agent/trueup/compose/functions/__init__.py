@@ -1,0 +1,1 @@
+"""Composition functions: those built in, and the way to any other."""
