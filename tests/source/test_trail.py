@@ -214,3 +214,19 @@ def test_the_number_of_processes_does_not_grow_with_the_commits(repo, source, mo
 )
 def test_trailers(message, expected):
     assert approvals_in(message) == expected
+
+
+def test_snapshots_are_of_each_commit_that_changed_the_path_on_any_parent(repo, source):
+    since = repo.commit({"infra/a.yaml": "1", "infra/b.yaml": "b"})
+    repo.git("switch", "-c", "side")
+    side = repo.commit({"infra/a.yaml": "side"})
+    repo.git("switch", "main")
+    repo.commit({"elsewhere.yaml": "x"})
+    ignoring = repo.commit({".trueupignore": "b.yaml"})
+    merged = merge(repo, "side")
+    repo.commit({"infra/a.yaml": "head"})
+
+    snapshots = source.trail(since, source.head()).snapshots()
+    seen = {it.commit.id: [file.read() for file in it.files] for it in snapshots}
+    assert seen == {side: [b"side", b"b"], ignoring: [b"1"], merged: [b"1"]}
+    assert list(seen)[-1] == merged

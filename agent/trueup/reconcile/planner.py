@@ -4,7 +4,7 @@
 removal depends, and leaves each of the rest to a worker, which asks `decide` in the same way.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -80,7 +80,9 @@ class Planner:
         trail_from: Callable[[str], Trail],
         *,
         everything: bool,
+        also: Collection[Key] = (),
     ) -> Proposal:
+        """Short of `everything`, it examines what a removal depends on, and `also`."""
         history = _History(self.loader, before.desired, desired, cache(trail_from))
         departure = Departure(commit=commit.id, author=commit.author, time=self.observer.clock())
         provisional = set_out(self.observer.catalog, before.records, before.desired, desired, departure)
@@ -100,7 +102,7 @@ class Planner:
         findings = survey(
             self.observer,
             desired,
-            desired.resources if everything else arrivals,
+            desired.resources if everything else [*arrivals, *also],
             ledger,
             known,
             self.each,

@@ -11,12 +11,21 @@ _SHORTEST = 4
 class Masker:
     def __init__(self) -> None:
         self._values: set[str] = set()
+        self._public = ""
 
     def learn(self, value: str) -> None:
         if len(value) >= _SHORTEST and value not in self._values:
-            self._values |= {value, quote(value, safe=""), json.dumps(value)[1:-1], repr(value)[1:-1]}
+            forms = {value, quote(value, safe=""), json.dumps(value)[1:-1], repr(value)[1:-1]}
             # The keys inside a credentials file may be quoted one by one.
-            self._values.update(re.findall(r"[A-Za-z0-9+/]{20,}", value))
+            forms.update(re.findall(r"[A-Za-z0-9+/]{20,}", value))
+            self._values |= {form for form in forms if form not in self._public}
+
+    def sparing(self, public: str) -> "Masker":
+        """A copy that leaves alone what `public` holds: to mask a stranger's guess would confirm it."""
+        masker = Masker()
+        masker._public = public
+        masker._values = {value for value in self._values.copy() if value not in public}
+        return masker
 
     def __call__(self, text: str) -> str:
         for value in sorted((it for it in self._values.copy() if it in text), key=len, reverse=True):

@@ -58,7 +58,12 @@ class GitSource:
         return self._with_cache(self._head)
 
     def trail(self, since: str, until: Snapshot) -> Trail:
-        return self._with_cache(lambda: history.trail(self._repository, self._path, since, until.commit.id))
+        def read(commit: str, previous: Snapshot | None) -> Snapshot:
+            return self._with_cache(lambda: self._repository.snapshot(commit, self._path, previous or until))
+
+        return self._with_cache(
+            lambda: history.trail(self._repository, self._path, since, until.commit.id, read)
+        )
 
     def since(self, rev: str) -> tuple[Snapshot, Trail]:
         until = self._last or self.head()

@@ -5,14 +5,16 @@ while one too few can delete it. Git is therefore given no paths to filter by, w
 history, and each commit is compared with each of its parents. The number of processes is fixed.
 """
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from trueup.source.command import GitFailed
+from trueup.source.ignore import IGNORE_FILE
 from trueup.source.objects import Entry, GitTree, Repository, decode, parse_entry
 from trueup.source.selection import candidates, in_scope, is_manifest_name, make_file
-from trueup.source.snapshot import File, Trail
+from trueup.source.snapshot import File, Snapshot, Trail
 from trueup.source.tree import Node, below
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -37,7 +39,11 @@ class Step:
     message: str
 
 
-def trail(repository: Repository, path: str, since: str, until: str) -> Trail:
+ReadSnapshot = Callable[[str, Snapshot | None], Snapshot]
+"""Reads a commit, and may take contents from the snapshot before it."""
+
+
+def trail(repository: Repository, path: str, since: str, until: str, read: ReadSnapshot) -> Trail:
     own = approvals_in(repository.log("%B", "-1", until)[0])
     # Anything but a full id, such as "HEAD", could name another commit than the one that was applied.
     if since == until or not COMMIT_ID.fullmatch(since) or repository.find_commit(since) != since:
@@ -54,10 +60,23 @@ def trail(repository: Repository, path: str, since: str, until: str) -> Trail:
     if linked := _through_links(repository, until, edges, path):
         versions.update(_versions(steps, linked, descendants))
 
+    changing = {
+        commit for (commit, _), changes in edges.items() if any(_bears_on(path, it) for it in changes)
+    }
+    changing |= {commit for (commit, _), changes in (linked or {}).items() if changes}
+
+    def snapshots() -> Iterator[Snapshot]:
+        snapshot = None
+        for step in reversed(steps):
+            if step.commit in changing and step.commit != until:
+                snapshot = read(step.commit, snapshot)
+                yield snapshot
+
     return Trail(
         descends=until in descendants and not _cut_short(repository, steps),
         versions=read_versions(repository, versions),
         approvals=own.union(*(approvals_in(step.message) for step in steps)),
+        snapshots=snapshots,
     )
 
 
@@ -120,6 +139,11 @@ def _changes(repository: Repository, steps: list[Step]) -> dict[Edge, Changes]:
     if commits != [commit for commit, _ in edges]:
         raise GitFailed("part of the history is missing or corrupt")
     return dict(zip(edges, changes, strict=True))
+
+
+def _bears_on(path: str, file: str) -> bool:
+    folder, name = posixpath.split(file)
+    return in_scope(path, file) or (name == IGNORE_FILE and below(folder, path) is not None)
 
 
 def _under_path(edges: dict[Edge, Changes], path: str) -> dict[Edge, Changes]:

@@ -1,6 +1,6 @@
 """What every source gives the rest of the agent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -49,6 +49,11 @@ class Trail:
     """Every version of a manifest file that a commit in between brought in, replaced or removed."""
     approvals: frozenset[str] = frozenset()
     """The ids in the `Trueup-Approve` trailers of the commits in between, and of the snapshot's own."""
+    snapshots: Callable[[], Iterator[Snapshot]] = field(default=lambda: iter(()), compare=False, repr=False)
+    """Each commit in between, on any parent, that changed something under the path; oldest first.
+
+    They are read one by one as they are asked for, which may raise `SourceUnavailable`.
+    """
 
 
 class Source(Protocol):

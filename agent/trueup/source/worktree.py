@@ -25,8 +25,18 @@ def since(rev: str, disk: DiskTree, path: str, current: Snapshot) -> tuple[Snaps
             "a checkout in CI often has one commit only"
         )
 
+    def read(commit: str, previous: Snapshot | None) -> Snapshot:
+        return repository.snapshot(commit, path, previous)
+
+    def snapshots() -> Iterator[Snapshot]:
+        yield from committed.snapshots()
+        if base != head and (last := read(head, current)).files != current.files:
+            yield last
+
     try:
-        committed = Trail(descends=True) if base == head else history.trail(repository, path, base, head)
+        committed = (
+            Trail(descends=True) if base == head else history.trail(repository, path, base, head, read)
+        )
         versions = {*committed.versions, *_uncommitted(repository, head, disk, path, current)}
         snapshot = repository.snapshot(base, path)
     except GitFailed as failure:
@@ -36,6 +46,7 @@ def since(rev: str, disk: DiskTree, path: str, current: Snapshot) -> tuple[Snaps
         descends=committed.descends,
         versions=tuple(sorted(versions, key=lambda file: (file.path, file.blob))),
         approvals=committed.approvals,
+        snapshots=snapshots,
     )
 
 
