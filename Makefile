@@ -3,6 +3,7 @@
 PYTHON ?= python3
 HISTORIES ?= 10000
 ARGS ?=
+SELECT ?=
 
 BIN := .venv/bin
 # Compiling every module of the cloud SDKs takes longer than installing them. Python compiles the few it uses.
@@ -10,16 +11,17 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 # Without the bytecode that pip would have written, every process would otherwise compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test lint docs soak clean
+.PHONY: help install demo test test-all lint docs soak clean
 
 help:
 	@echo "make demo      see it work on local emulators, with no account (ARGS=--keep to stay up)"
 	@echo "make install   install into .venv, with every extra"
 	@echo "make test      run the tests (ARGS goes to pytest)"
+	@echo "make test-all  install the test servers, and run the slow tests too (SELECT=slow for only those)"
 	@echo "make lint      check style, types and import layers"
 	@echo "make docs      generate docs/kinds.md from the code"
 	@echo "make soak      run the long simulation (HISTORIES=$(HISTORIES))"
-	@echo "make clean     remove .venv, caches and build output"
+	@echo "make clean     remove .venv, the test servers, caches and build output"
 
 install: .venv/installed-all
 
@@ -28,6 +30,10 @@ demo: .venv/installed-demo
 
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 8 -m "not slow" $(ARGS)
+
+test-all: install
+	@PYTHON=$(PYTHON) tests/install-servers
+	REQUIRE_SERVERS=1 REQUIRE_CORPUS=1 $(BIN)/pytest -n auto --maxprocesses 8 -m "$(SELECT)" $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
@@ -44,7 +50,7 @@ soak: install
 
 # Not .trueup or .trueup-secrets: a generated password cannot be made again.
 clean:
-	rm -rf .venv build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv .servers build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 	find agent providers tests -name __pycache__ -prune -exec rm -rf {} +
 
 .venv/installed-demo: pyproject.toml constraints.txt | $(BIN)/pip

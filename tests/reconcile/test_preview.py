@@ -146,6 +146,7 @@ def test_a_guess_at_a_secret_is_never_confirmed(trueup, propose):
         assert [it.new for it in change.fields] == [guess]
 
 
+@pytest.mark.slow
 def test_a_secret_that_the_cloud_shows_is_masked(trueup, moto, propose):
     trueup.put_secret("default/db-password/password", "correct-horse")
     trueup.push({"db.yaml": rds("db"), "t.yaml": topic("t", {"tags": {"note": "a"}})})
@@ -174,6 +175,7 @@ def test_reads_are_bounded_and_go_only_to_regions(trueup, moto, propose):
     assert "s3" not in {call.region for call in moto.received()}
 
 
+@pytest.mark.slow
 def test_an_orphan_that_a_squash_would_delete_says_so(trueup, propose):
     trueup.push({"a.yaml": topic("a", deletionPolicy="Delete"), "b.yaml": topic("b"), "c.yaml": topic("c")})
     steps = [{"a.yaml": topic("a", deletionPolicy="Orphan")}, {"a.yaml": None, "b.yaml": None}]

@@ -1,0 +1,44 @@
+"""The programs that tests/install-servers installs, and what it takes to run one."""
+
+import os
+import pwd
+import shutil
+import socket
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+SERVERS = Path(__file__).parents[2] / ".servers"
+
+
+def program(server, name=None):
+    """Its path. If it is not installed, the test is skipped, or fails under `make test-all`."""
+    path = SERVERS / server / "bin" / (name or server)
+    if not path.exists():
+        stop = pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip
+        stop(f"{path.name} is not installed; run tests/install-servers {server}")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def unprivileged():
+    """For a server that refuses to run as root: a folder that it owns, and the options for `subprocess`.
+
+    The folder is not pytest's, which only its owner may enter.
+    """
+    folder, options = Path(tempfile.mkdtemp(prefix="trueup-server-")), {}
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+        options = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    try:
+        yield folder, {"cwd": folder, **options}
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
