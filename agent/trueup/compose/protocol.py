@@ -69,6 +69,8 @@ class Result:
     severity: Severity
     message: str
     reason: str = ""
+    step: str = ""
+    """Filled in by the pipeline."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +91,8 @@ class Request:
     required: Mapping[str, tuple[Json, ...]] = field(default_factory=dict)
     """The answers to the step's requirements. A key is missing until it has been asked for."""
     credentials: Mapping[str, Mapping[str, bytes]] = field(default_factory=dict, repr=False)
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """What earlier steps have left out for now."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +104,8 @@ class Response:
     requirements: Mapping[str, Selector] = field(default_factory=dict)
     results: tuple[Result, ...] = ()
     conditions: tuple[Condition, ...] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Resources that this step leaves out for now, each with the reason. They are not removals."""
 
 
 class Function(ABC):

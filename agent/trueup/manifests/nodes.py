@@ -36,6 +36,8 @@ class Scalar:
     text: str
     plain: bool
     """Not quoted, so that the field decides whether it is a string, a number or a boolean."""
+    literal: bool = False
+    """Written after `|`, so that its lines are those of the file, from the next one on."""
 
 
 @dataclass(slots=True)
@@ -110,7 +112,7 @@ class _Builder:
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             plain = event.tag in _PLAIN_TAGS or (event.tag is None and not event.style)
-            node = Scalar(at, event.value, plain)
+            node = Scalar(at, event.value, plain, literal=event.style == "|")
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Sequence(at, list(self._children(depth)))
         else:

@@ -32,7 +32,7 @@ class _Named(Fields):
     name: _Needed = None
 
 
-class _PackageSpec(Fields):
+class PackageSpec(Fields):
     """All but `package` tune Crossplane's own pods, and have nothing to act on here."""
 
     package: _Needed = None
@@ -49,7 +49,7 @@ class _PackageSpec(Fields):
 
 def read_package(reader: FieldReader, document: Mapping, catalog: Catalog) -> Object:
     header = read_header(reader, document, namespaced=False)
-    package = reader.read(document, ("spec",), schema_of(_PackageSpec)).get("package", "")
+    package = reader.read(document, ("spec",), schema_of(PackageSpec)).get("package", "")
     at, parts = reader.place(("spec", "package")), _PACKAGE.fullmatch(package)
     if parts is None:
         if package:
