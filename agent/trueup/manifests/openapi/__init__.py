@@ -1,0 +1,1 @@
+"""The schemas of XRDs: the dialect of OpenAPI that Kubernetes calls structural."""
