@@ -17,27 +17,30 @@ from trueup.manifests.steps import Step
 class _BuiltIn:
     name: str
     """Of its package, without `function-`."""
-    input_group: str
+    inputs: tuple[str, ...]
+    """Each as GROUP/KIND."""
     module: str
     type: str
 
 
 _PATCH_AND_TRANSFORM = _BuiltIn(
-    "patch-and-transform", "pt.fn.crossplane.io", "patch_and_transform", "PatchAndTransform"
+    "patch-and-transform", ("pt.fn.crossplane.io/Resources",), "patch_and_transform", "PatchAndTransform"
 )
 _BUILT_IN = (
     _PATCH_AND_TRANSFORM,
-    _BuiltIn("auto-ready", "autoready.fn.crossplane.io", "auto_ready", "AutoReady"),
+    _BuiltIn("auto-ready", ("autoready.fn.crossplane.io/Input",), "auto_ready", "AutoReady"),
     _BuiltIn(
         "environment-configs",
-        "environmentconfigs.fn.crossplane.io",
+        ("environmentconfigs.fn.crossplane.io/Input",),
         "environment_configs",
         "EnvironmentConfigs",
     ),
-    _BuiltIn("extra-resources", "extra-resources.fn.crossplane.io", "extra_resources", "ExtraResources"),
-    _BuiltIn("go-templating", "gotemplating.fn.crossplane.io", "go_templating", "GoTemplating"),
-    _BuiltIn("kcl", "krm.kcl.dev", "kcl", "Kcl"),
-    _BuiltIn("sequencer", "sequencer.fn.crossplane.io", "sequencer", "Sequencer"),
+    _BuiltIn(
+        "extra-resources", ("extra-resources.fn.crossplane.io/Input",), "extra_resources", "ExtraResources"
+    ),
+    _BuiltIn("go-templating", ("gotemplating.fn.crossplane.io/GoTemplate",), "go_templating", "GoTemplating"),
+    _BuiltIn("kcl", ("krm.kcl.dev/KCLInput", "krm.kcl.dev/KCLRun"), "kcl", "Kcl"),
+    _BuiltIn("sequencer", ("sequencer.fn.crossplane.io/Input",), "sequencer", "Sequencer"),
 )
 
 
@@ -90,7 +93,9 @@ class Functions:
 
     def _recognise(self, step: Step) -> _BuiltIn | None:
         group = str(step.input.get("apiVersion", "")).partition("/")[0]
-        if by_input := next((it for it in _BUILT_IN if it.input_group == group), None):
+        if by_input := next(
+            (it for it in _BUILT_IN if f"{group}/{step.input.get('kind')}" in it.inputs), None
+        ):
             return by_input
         # A declared package says what the function is, whatever it has been called.
         package = None if step.native else self._packages.get(step.function)

@@ -71,10 +71,7 @@ class _Call:
         if placed.patch.direction in ("FromComposite", "ToEnvironment"):
             self.patcher.apply(placed, self.observed_composite, self.environment)
         else:
-            self.patch_composite(placed, self.environment)
-
-    def patch_composite(self, placed: Placed, source: Json) -> None:
-        self.patcher.apply(placed, source, self.composite)
+            self.patcher.apply(placed, self.environment, self.composite)
 
     def render(self, name: str, template: Template, at: Path) -> None:
         earlier = self.resources.get(name) if template.base is None else Resource(body=template.base)
@@ -115,7 +112,7 @@ class _Call:
             case "FromEnvironment":
                 self.patcher.apply(placed, self.environment, body)
             case "ToComposite" if observed:
-                self.patch_composite(placed, observed.body)
+                self.patcher.apply(placed, observed.body, self.composite)
             case "ToEnvironment" if observed:
                 self.patcher.apply(placed, observed.body, self.environment)
 
@@ -152,9 +149,9 @@ class _Call:
             return
 
         own = peek(composite, "spec", "writeConnectionSecretToRef")
-        ref = own if isinstance(own, dict) and own.get("name") else {}
-        if wanted and not ref:
-            ref = {"name": wanted.name, "namespace": wanted.namespace}
+        ref = deepcopy(own) if isinstance(own, dict) and own.get("name") else {}
+        if wanted:
+            ref = ref or {"name": wanted.name, "namespace": wanted.namespace}
             for placed in _placed(wanted.patches, "writeConnectionSecretToRef"):
                 self.patcher.apply(placed, composite, ref)
         metadata = {"name": ref.get("name") or f"{name}-connection"}
@@ -199,7 +196,7 @@ class _NativeCall(_Call):
             self.warn(f"resource {name!r}: a patch is skipped: {failure}")
 
     def finished(self, template: Template, at: Path, body: Json, observed: Resource | None) -> Json:
-        for placed in self.patches_of(template, at) if observed else ():
+        for placed in self.patches_of(template, at):
             if observed and placed.patch.direction.startswith("From"):
                 merge_with_live(placed.patch, body, observed.body)
         return body

@@ -42,8 +42,8 @@ class Patcher:
     def __init__(self) -> None:
         self._left = MAX_WORK
 
-    def apply(self, placed: Placed, source: Json, *targets: Json) -> None:
-        """Changes each target. Raises `PatchFailed`, or plain `Fatal` if the budget is spent."""
+    def apply(self, placed: Placed, source: Json, target: Json) -> None:
+        """Changes `target`. Raises `PatchFailed`, or plain `Fatal` if the budget is spent."""
         patch, at = placed
         self._spend(None, at)
         try:
@@ -60,8 +60,7 @@ class Patcher:
             except (ValueError, OverflowError) as error:
                 raise PatchFailed((*at, "transforms", index), error) from None
         try:
-            for target in targets:
-                self._write(placed, target, value)
+            self._write(placed, target, value)
         except BadPath as error:
             raise PatchFailed((*at, "toFieldPath"), error) from None
 
