@@ -1,0 +1,1 @@
+"""Where a Composition's programs run: in worker processes, within a budget, with nothing to reach."""
