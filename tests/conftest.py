@@ -23,6 +23,7 @@ os.environ.update(
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
     "tests.support.aws",
+    "tests.support.functions",
     "tests.support.gcp",
     "tests.support.git",
     "tests.support.shared",
