@@ -4,9 +4,10 @@ A document may hold secrets, so a message names its fields and never quotes thei
 """
 
 import base64
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
+from trueup.compose.merging import overlay
 from trueup.compose.protocol import (
     Condition,
     Fatal,
@@ -51,11 +52,11 @@ class Draft:
         return all(document.get(name) == self._observed.get(name) for name in ("apiVersion", "kind"))
 
     def merge_status(self, document: Json) -> None:
-        body = merged(self.composite.body, {"status": mapping(document, "status")})
+        body = overlay(self.composite.body, {"status": mapping(document, "status")})
         self.composite = replace(self.composite, body=body)
 
     def merge_context(self, document: Json) -> None:
-        self.context = merged(self.context, mapping(document, "data"))
+        self.context = overlay(self.context, mapping(document, "data"))
 
     def add_connection_details(self, document: Json) -> None:
         details = dict(self.composite.connection)
@@ -122,16 +123,7 @@ def with_readiness(resource: Resource, annotation: str) -> Resource:
     return replace(resource, body=without_annotation(resource.body, annotation), ready=_READINESS[value])
 
 
-def merged(base: Json, over: Json) -> Json:
-    """Mappings merge deeply, and anything else in `over` wins."""
-    result = dict(base)
-    for name, value in over.items():
-        both = isinstance(value, dict) and isinstance(base.get(name), dict)
-        result[name] = merged(base[name], value) if both else value
-    return result
-
-
-def encoded(details: Any) -> dict[str, str]:
+def encoded(details: Mapping[str, bytes]) -> dict[str, str]:
     return {name: base64.b64encode(value).decode() for name, value in details.items()}
 
 

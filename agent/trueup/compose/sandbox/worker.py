@@ -35,7 +35,9 @@ def serve(interpreter: str, limits: dict[str, Any], lifeline: int) -> None:
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     memory = guard.Memory()
-    guard.limit(memory, budget.memory)
+    # What one job leaves behind must not come out of the next one's budget.
+    leftovers = budget.memory // 4
+    guard.limit(memory, budget.memory + leftovers)
     answers.write(_line({"unconfined": guard.seal()}))
     answers.flush()
 
@@ -44,9 +46,7 @@ def serve(interpreter: str, limits: dict[str, Any], lifeline: int) -> None:
         signal.setitimer(signal.ITIMER_PROF, budget.cpu_seconds)
         answer = _answer(handle, job, budget)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        # What one job leaves behind must not come out of the next one's budget.
-        worn = memory.growth() > budget.memory / 4
-        answers.write(_line({"worn": worn}) + answer)
+        answers.write(_line({"worn": memory.growth() > leftovers}) + answer)
         answers.flush()
 
 

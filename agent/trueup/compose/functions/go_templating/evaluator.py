@@ -66,6 +66,8 @@ class _Continue(Exception):
 _Expression = Callable[[Any, _Frame], Any]
 _Statement = Callable[[Any, _Frame], None]
 _Scope = dict[str, int]
+# The slot of a variable that Go's parser lets pass, though it has no value where it is used.
+_UNSET = -1
 
 
 class Template:
@@ -86,8 +88,7 @@ class Template:
     def _line(self, position: int) -> int:
         return bisect_left(self._newlines, position) + 1
 
-    def _block(self, block: nodes.ListNode | None, outer: _Scope) -> _Statement:
-        scope = dict(outer)
+    def _block(self, block: nodes.ListNode | None, scope: _Scope) -> _Statement:
         steps = [
             (self._statement(node, scope), self._line(node.start)) for node in (block.nodes if block else ())
         ]
@@ -100,6 +101,13 @@ class Template:
                     raise Fatal(str(mistake), line=line) from None
 
         return run
+
+    def _arms(
+        self, node: nodes.IfNode | nodes.WithNode | nodes.RangeNode, scope: _Scope
+    ) -> tuple[_Statement, _Statement]:
+        inner = dict(scope)
+        body = self._block(node.body, inner)
+        return body, self._block(node.else_body, dict.fromkeys(inner, _UNSET) | scope)
 
     def _statement(self, node: nodes.TemplateNode, scope: _Scope) -> _Statement:
         match node:
@@ -136,7 +144,7 @@ class Template:
 
     def _branch(self, node: nodes.IfNode | nodes.WithNode, scope: _Scope) -> _Statement:
         pipeline = self._pipeline(node.pipeline, scope)
-        body, otherwise = self._block(node.body, scope), self._block(node.else_body, scope)
+        body, otherwise = self._arms(node, scope)
         moves_dot = isinstance(node, nodes.WithNode)
 
         def run(dot: Any, frame: _Frame) -> None:
@@ -149,8 +157,8 @@ class Template:
 
     def _range(self, node: nodes.RangeNode, scope: _Scope) -> _Statement:
         pipeline = self._pipeline(node.pipeline, scope, most_variables=2)
-        slots = [scope[variable.name] for variable in reversed(node.pipeline.declarations)]
-        body, otherwise = self._block(node.body, scope), self._block(node.else_body, scope)
+        slots = [scope.get(variable.name, _UNSET) for variable in reversed(node.pipeline.declarations)]
+        body, otherwise = self._arms(node, scope)
 
         def run(dot: Any, frame: _Frame) -> None:
             empty = True
@@ -185,10 +193,13 @@ class Template:
         if len(node.declarations) > most_variables:
             raise self._unparsable(node.start, "too many declarations")
 
-        for variable in () if node.is_assignment else node.declarations:
-            self._slots += 1
-            scope[variable.name] = self._slots
-        slots = [self._slot(variable, scope) for variable in node.declarations]
+        for variable in node.declarations:
+            if not node.is_assignment:
+                self._slots += 1
+                scope[variable.name] = self._slots
+            elif scope.setdefault(variable.name, _UNSET) == _UNSET:
+                return _failure(f"undefined variable {variable.name}; declare it with :=")
+        slots = [scope[variable.name] for variable in node.declarations]
 
         def assign(dot: Any, frame: _Frame) -> Any:
             result = value(dot, frame)
@@ -238,6 +249,8 @@ class Template:
                 return lambda dot, frame: dot
             case nodes.VariableNode():
                 slot = self._slot(node, scope)
+                if slot == _UNSET:
+                    return _failure(f"undefined variable {node.name}")
                 return lambda dot, frame: frame.variables.get(slot)
             case nodes.ParenthesizedNode():
                 return self._pipeline(node.pipeline, scope)

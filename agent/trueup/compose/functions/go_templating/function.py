@@ -14,9 +14,11 @@ from trueup.compose.functions.go_templating.names import (
     READY,
     RESOURCE_NAME,
 )
-from trueup.compose.protocol import Fatal, Function, Request, Resource, Response, State
+from trueup.compose.functions.inputs import FormFunction
+from trueup.compose.protocol import Fatal, Request, Resource, Response, State
 from trueup.compose.sandbox.budget import Budget
 from trueup.compose.sandbox.pool import Sandbox
+from trueup.manifests.forms import fill
 from trueup.manifests.plain import Json
 from trueup.sdk import Path
 from trueup.spelling import listing
@@ -28,13 +30,15 @@ _NEEDS_EVERYTHING = re.compile(
 )
 
 
-class GoTemplating(Function):
+class GoTemplating(FormFunction[source.TemplateInput]):
+    form = source.TemplateInput
+
     def __init__(self, budget: Budget | None = None) -> None:
         self._usual = Sandbox(f"{_INTERPRETER}:start", budget or Budget())
         self._full = Sandbox(f"{_INTERPRETER}:start_with_everything", budget or Budget())
 
-    def run(self, request: Request) -> Response:
-        template = source.read(request.input, request.context)
+    def respond(self, request: Request, given: source.TemplateInput) -> Response:
+        template = source.find(given, request.context)
         dot = _dot(request)
         draft = Draft(request)
         for line, document in self._ask(template, {"dot": dot}):
@@ -49,10 +53,12 @@ class GoTemplating(Function):
         return draft.response()
 
     def check(self, step_input: Json) -> Iterable[tuple[Path, str]]:
+        if mistakes := super().check(step_input):
+            return mistakes
+        given = fill(self.form, step_input)
         try:
-            template = source.read(step_input, None)
-            if template.parts:
-                self._ask(template, {})
+            if given.source == "Inline":
+                self._ask(source.find(given, {}), {})
         except Fatal as error:
             return [(error.path, f"line {error.line}: {error}" if error.line else str(error))]
         return []

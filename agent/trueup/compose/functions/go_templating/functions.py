@@ -4,6 +4,7 @@ import base64
 import hashlib
 import inspect
 import random
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any, get_origin
@@ -24,6 +25,7 @@ from trueup.compose.functions.go_templating.values import (
 from trueup.manifests.plain import Json
 
 WITHHELD = {"env": "the environment", "expandenv": "the environment", "getHostByName": "the network"}
+_VERB = re.compile(r"%[-+# 0-9.]*.")
 _CHECKED: dict[object, str] = {str: "string", int: "int", bool: "bool", dict: "map"}
 
 
@@ -55,7 +57,8 @@ class Callee:
             # Its message would quote the text.
             raise Mistake(f"error calling {self._name}: the text is not UTF-8") from None
         except Exception as error:
-            raise Mistake(f"error calling {self._name}: {error}") from None
+            cause = "a list is missing" if "nil pointer dereference" in str(error) else error
+            raise Mistake(f"error calling {self._name}: {cause}") from None
 
     def _converted(self, index: int, value: object, python: type) -> object:
         if python is dict and (value is None or isinstance(value, dict)):
@@ -114,7 +117,27 @@ def _print(*values: object) -> str:
 
 
 def _printf(layout: str, *values: object) -> str:
-    return sprintf(layout, *values)
+    """Go applies a verb to each element of a list or a map, which the library does only for `%v`."""
+    if not any(isinstance(value, list | dict) for value in values):
+        return sprintf(layout, *values)
+    verbs = [verb for verb in _VERB.finditer(layout) if verb[0] != "%%"]
+    # An index or a star takes the values out of order.
+    if any(verb[0][-1] in "[*" for verb in verbs):
+        return sprintf(layout, *values)
+    arguments = list(values)
+    for index, (verb, value) in reversed(list(enumerate(zip(verbs, values, strict=False)))):
+        if isinstance(value, list | dict) and verb[0][-1] not in "vT":
+            arguments[index] = _each(verb[0], value)
+            layout = f"{layout[: verb.start()]}%s{layout[verb.end() :]}"
+    return sprintf(layout, *arguments)
+
+
+def _each(verb: str, value: object) -> str:
+    if isinstance(value, dict):
+        return f"map[{' '.join(f'{_each(verb, name)}:{_each(verb, value[name])}' for name in sorted(value))}]"
+    if isinstance(value, list):
+        return f"[{' '.join(_each(verb, item) for item in value)}]"
+    return "<nil>" if value is None else sprintf(verb, value)
 
 
 _GO: dict[str, Callable[..., Any]] = {
@@ -151,6 +174,9 @@ def _mended(sprig: dict[str, Callable[..., Any]]) -> dict[str, Callable[..., Any
     def sha256sum(text: str) -> str:
         return hashlib.sha256(raw(text)).hexdigest()
 
+    def duration(seconds: object) -> str:
+        return str(sprig["duration"](str(seconds) if type(seconds) is int else seconds))
+
     def type_of(value: object) -> str:
         if isinstance(value, dict | list):
             return "map[string]interface {}" if isinstance(value, dict) else "[]interface {}"
@@ -168,6 +194,7 @@ def _mended(sprig: dict[str, Callable[..., Any]]) -> dict[str, Callable[..., Any
         "b64enc": b64enc,
         "b64dec": b64dec,
         "sha256sum": sha256sum,
+        "duration": duration,
         "typeOf": type_of,
         "typeIs": type_is,
         "typeIsLike": type_is,

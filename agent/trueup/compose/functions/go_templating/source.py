@@ -1,36 +1,63 @@
 """A step's input: which template to run, and how."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, Self
 
-from trueup.compose.functions.program_input import Fields
+from pydantic import Field, model_validator
+
+from trueup.compose.functions.inputs import Input, Word
 from trueup.compose.protocol import ENVIRONMENT, Fatal
+from trueup.manifests.forms import Form, Mistake
 from trueup.manifests.plain import Json
 from trueup.sdk import Path
 
 _SEPARATOR = "\n---\n"
-_OPTIONS = {f"missingkey={mode}": mode for mode in ("default", "invalid", "zero", "error")}
-_FIELDS = (
-    "apiVersion",
-    "kind",
-    "metadata",
-    "source",
-    "inline",
-    "fileSystem",
-    "environment",
-    "delims",
-    "options",
-    "ttl",
-)
+_Option = Literal["missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"]
+
+
+class _Inline(Form):
+    template: str = ""
+    templates: list[str] = Field(default_factory=list)
+
+
+class _Environment(Form):
+    key: Word
+
+
+class _Delims(Form):
+    left: str | None = None
+    right: str | None = None
+
+
+class TemplateInput(Input):
+    source: Literal["Inline", "Environment", "FileSystem"]
+    inline: _Inline = Field(default_factory=_Inline)
+    environment: _Environment | None = None
+    file_system: Json | None = None
+    delims: _Delims = Field(default_factory=_Delims)
+    options: list[_Option] = Field(default_factory=list)
+    ttl: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_template(self) -> Self:
+        if self.source == "FileSystem":
+            raise Mistake(
+                "FileSystem reads the function's own image, and there is none; use Inline", "source"
+            )
+        if self.source == "Environment":
+            self.need("environment", "when source is Environment")
+        elif bool(self.inline.template) == bool(self.inline.templates):
+            raise Mistake("needs either template or templates", "inline")
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
     parts: tuple[tuple[Path, str], ...]
-    """The texts that are joined into one template. None yet, if the environment is not known."""
+    """The texts that are joined into one template."""
     delimiters: tuple[str, str]
     missing_key: str
-    environment_key: str = ""
+    environment_key: str | None
 
     @property
     def text(self) -> str:
@@ -51,44 +78,27 @@ class Source:
         return Fatal(message, self.parts[-1][0], line)
 
 
-def read(step_input: Json, context: Json | None) -> Source:
-    fields = Fields(step_input, (), _FIELDS)
-    delims = fields.section("delims", ("left", "right"))
-    both = delims.has("left") and delims.has("right")
-    left, right = (delims.text("left"), delims.text("right")) if both else ("", "")
-    missing_key = "default"
-    for index, option in enumerate(fields.texts("options")):
-        if option not in _OPTIONS:
-            raise Fatal(f"unknown option {option!r}; use one of {', '.join(_OPTIONS)}", ("options", index))
-        missing_key = _OPTIONS[option]
-
-    key = ""
-    match fields.text("source"):
-        case "Inline":
-            parts = _inline(fields.section("inline", ("template", "templates")))
-        case "Environment":
-            key = fields.section("environment", ("key",)).required_text("key")
-            parts = () if context is None else _from_environment(key, context.get(ENVIRONMENT))
-        case "FileSystem":
-            message = "source: FileSystem reads the function's own image, and there is none here; use Inline"
-            raise Fatal(message, ("source",))
-        case _:
-            raise Fatal("source must be Inline or Environment", ("source",))
+def find(given: TemplateInput, context: Json) -> Source:
+    key = given.environment.key if given.environment and given.source == "Environment" else None
+    left, right = given.delims.left, given.delims.right
+    # Upstream takes them only as a pair.
+    if left is None or right is None:
+        left = right = ""
     return Source(
-        parts=parts, delimiters=(left or "{{", right or "}}"), missing_key=missing_key, environment_key=key
+        parts=_from_environment(key, context.get(ENVIRONMENT)) if key else _inline(given.inline),
+        delimiters=(left or "{{", right or "}}"),
+        missing_key=given.options[-1].removeprefix("missingkey=") if given.options else "default",
+        environment_key=key,
     )
 
 
-def _inline(inline: Fields) -> tuple[tuple[Path, str], ...]:
-    one, several = inline.text("template"), inline.texts("templates")
-    if bool(one) == bool(several):
-        raise Fatal("give either inline.template or inline.templates", ("inline",))
-    if one:
-        return ((("inline", "template"), one),)
-    return tuple((("inline", "templates", index), text) for index, text in enumerate(several))
+def _inline(inline: _Inline) -> tuple[tuple[Path, str], ...]:
+    if inline.template:
+        return ((("inline", "template"), inline.template),)
+    return tuple((("inline", "templates", index), text) for index, text in enumerate(inline.templates))
 
 
-def _from_environment(key: str, environment: Any) -> tuple[tuple[Path, str], ...]:
+def _from_environment(key: str, environment: object) -> tuple[tuple[Path, str], ...]:
     path = ("environment", "key")
     if not isinstance(environment, dict):
         raise Fatal("there is no environment to take the template from; an earlier step must load one", path)

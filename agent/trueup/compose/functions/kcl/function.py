@@ -6,10 +6,12 @@ from typing import Any
 
 from trueup.compose.functions import emitted
 from trueup.compose.functions.emitted import Draft
+from trueup.compose.functions.inputs import FormFunction
 from trueup.compose.functions.kcl import source, targets
-from trueup.compose.protocol import Fatal, Function, Request, Resource, Response, Unavailable
+from trueup.compose.protocol import Fatal, Request, Resource, Response, Unavailable
 from trueup.compose.sandbox.budget import Budget
 from trueup.compose.sandbox.pool import Sandbox
+from trueup.manifests.forms import fill
 from trueup.manifests.plain import Json
 from trueup.sdk import Path
 
@@ -17,47 +19,46 @@ _NOT_INSTALLED = "KCL needs an extra that is not installed: pip install 'trueup[
 _READINESS = {True: "True", False: "False", None: "Unspecified"}
 
 
-class Kcl(Function):
+class Kcl(FormFunction[source.KclInput]):
+    form = source.KclInput
+
     def __init__(self, budget: Budget | None = None) -> None:
         self._sandbox = Sandbox("trueup.compose.functions.kcl.interpreter:start", budget or Budget())
         self._installed = find_spec("kcl_lib") is not None
 
-    def run(self, request: Request) -> Response:
-        step = source.read(request.input)
+    def respond(self, request: Request, given: source.KclInput) -> Response:
         if not self._installed:
             raise Unavailable(_NOT_INSTALLED)
         draft = Draft(request)
         try:
-            documents = self._ask(step, {"options": _options(step, request)})
-            targets.apply(step, _items(documents), draft)
+            documents = self._ask(given.spec, {"options": _options(given.spec, request)})
+            targets.apply(given.spec, _items(documents), draft)
         except Fatal as error:
             raise Fatal(str(error), source.PATH, error.line) from None
         return draft.response()
 
     def check(self, step_input: Json) -> Iterable[tuple[Path, str]]:
+        if mistakes := super().check(step_input):
+            return mistakes
+        if not self._installed:
+            return [(source.PATH, _NOT_INSTALLED)]
         try:
-            step = source.read(step_input)
-            if not self._installed:
-                return [(source.PATH, _NOT_INSTALLED)]
-            self._ask(step, {})
+            self._ask(fill(self.form, step_input).spec, {})
         except Fatal as error:
-            return [(error.path, f"line {error.line}: {error}" if error.line else str(error))]
+            return [(source.PATH, f"line {error.line}: {error}" if error.line else str(error))]
         return []
 
     def unconfined(self) -> str | None:
         return self._sandbox.unconfined() if self._installed else _NOT_INSTALLED
 
-    def _ask(self, step: source.Source, job: Json) -> Any:
-        try:
-            return self._sandbox.run(job | {"program": step.program, "settings": step.settings})
-        except Fatal as error:
-            raise Fatal(str(error), source.PATH, error.line) from None
+    def _ask(self, spec: source.Spec, job: Json) -> Any:
+        return self._sandbox.run(job | {"program": spec.source, "settings": spec.config.for_the_library()})
 
 
-def _options(step: source.Source, request: Request) -> Json:
+def _options(spec: source.Spec, request: Request) -> Json:
     observed = request.observed.composite.body
     required = {name: [{"Resource": body} for body in found] for name, found in request.required.items()}
-    params = step.params | {
+    params = spec.params | {
         "oxr": observed,
         "dxr": request.desired.composite.body | {name: observed.get(name) for name in ("apiVersion", "kind")},
         "ocds": _observed(request.observed.resources),
@@ -71,11 +72,11 @@ def _options(step: source.Source, request: Request) -> Json:
     }
     options: Json = {"params": params, "items": [], "env": {}, "PATH": ""}
     # It holds the request a second time, and few programs ask for it.
-    if "resource_list" in step.program:
+    if "resource_list" in spec.source:
         config = request.input | {"spec": request.input["spec"] | {"params": params}}
         listed = {"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": []}
         options["resource_list"] = listed | {"functionConfig": config}
-    return options | step.arguments
+    return options | dict(argument.split("=", 1) for argument in spec.config.arguments)
 
 
 def _observed(resources: Mapping[str, Resource]) -> Json:

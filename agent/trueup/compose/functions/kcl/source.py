@@ -1,85 +1,74 @@
 """A step's input: the program, its settings, and what its output is for."""
 
 import re
-from dataclasses import dataclass
+from typing import Literal, Self
 
-from trueup.compose.functions.program_input import Fields
-from trueup.compose.protocol import Fatal
+from pydantic import Field, model_validator
+
+from trueup.compose.functions.inputs import Input, Word
+from trueup.manifests.forms import Form, Mistake
 from trueup.manifests.plain import Json
-from trueup.spelling import did_you_mean, listing
 
 PATH = ("spec", "source")
-TARGETS = ("Default", "Resources", "PatchDesired", "PatchResources", "XR")
 
-_SPEC = ("source", "config", "credentials", "dependencies", "params", "resources", "target", "ttl")
-_FLAGS = {
-    "sortKeys": "sort_keys",
-    "showHidden": "show_hidden",
-    "disableNone": "disable_none",
-    "strictRangeCheck": "strict_range_check",
-}
-# `debug` and `vendor` change nothing in the output of a program that has no dependencies.
-_CONFIG = (*_FLAGS, "arguments", "settings", "overrides", "pathSelectors", "debug", "vendor")
 _ELSEWHERE = re.compile(r"([a-z+]+://|git::|git@|\.{0,2}/|(github|gitlab)\.com/|bitbucket\.org/)\S*")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Source:
-    program: str
-    target: str
-    params: Json
-    arguments: dict[str, str]
-    settings: Json
-    """By the names that KCL's API has for them."""
-    bases: dict[str, Json]
+class Config(Form):
+    arguments: list[str] = Field(default_factory=list)
+    overrides: list[str] = Field(default_factory=list)
+    path_selectors: list[str] = Field(default_factory=list)
+    settings: list[str] = Field(default_factory=list)
+    sort_keys: bool = False
+    show_hidden: bool = False
+    disable_none: bool = False
+    strict_range_check: bool = False
+    debug: bool = False
+    vendor: bool = False
+
+    @model_validator(mode="after")
+    def _honoured(self) -> Self:
+        if self.settings:
+            raise Mistake("names files, and a program can read none", "settings")
+        for index, argument in enumerate(self.arguments):
+            if argument.find("=") < 1:
+                raise Mistake("must read name=value", "arguments", index)
+        return self
+
+    def for_the_library(self) -> Json:
+        """`debug` and `vendor` change nothing in the output of a program that has no dependencies."""
+        flags = {"sort_keys", "show_hidden", "disable_none", "strict_range_check"}
+        return self.model_dump(include=flags | {"overrides"}) | {"path_selector": self.path_selectors}
 
 
-def read(step_input: Json) -> Source:
-    spec = Fields(step_input, (), ("apiVersion", "kind", "metadata", "spec")).section("spec", _SPEC)
-    program = spec.required_text("source")
-    if _ELSEWHERE.fullmatch(program.strip()):
-        message = "only inline KCL is run, and nothing is fetched from OCI, Git, a URL or a path"
-        raise Fatal(f"{message}; put the program itself here", PATH)
-    if spec.text("dependencies").strip():
-        message = "dependencies are not fetched; remove them, and write plain dicts in place of their schemas"
-        raise Fatal(message, ("spec", "dependencies"))
-
-    target = spec.text("target") or "Default"
-    if target not in TARGETS:
-        message = f"target must be {listing(TARGETS, word='or')}{did_you_mean(target, TARGETS)}"
-        raise Fatal(message, ("spec", "target"))
-
-    config = spec.section("config", _CONFIG)
-    if config.texts("settings"):
-        raise Fatal("settings names files, and a program can read none", (*config.path, "settings"))
-    settings: Json = {theirs: config.flag(ours) for ours, theirs in _FLAGS.items()}
-    settings |= {"overrides": config.texts("overrides"), "path_selector": config.texts("pathSelectors")}
-    return Source(
-        program=program,
-        target=target,
-        params=spec.mapping("params"),
-        arguments=_arguments(config),
-        settings=settings,
-        bases=_bases(spec) if target == "PatchResources" else {},
-    )
+class _Base(Form):
+    name: Word
+    base: Json
 
 
-def _arguments(config: Fields) -> dict[str, str]:
-    arguments = {}
-    for index, argument in enumerate(config.texts("arguments")):
-        name, equals, value = argument.partition("=")
-        if not (name and equals):
-            raise Fatal("an argument reads name=value", (*config.path, "arguments", index))
-        arguments[name] = value
-    return arguments
+class Spec(Form):
+    source: Word
+    target: Literal["Default", "Resources", "PatchDesired", "PatchResources", "XR"] = "Default"
+    params: Json = Field(default_factory=dict)
+    config: Config = Field(default_factory=Config)
+    resources: list[_Base] = Field(default_factory=list)
+    dependencies: str = ""
+    credentials: Json | None = None
+    ttl: str | None = None
+
+    @model_validator(mode="after")
+    def _honoured(self) -> Self:
+        if _ELSEWHERE.fullmatch(self.source.strip()):
+            raise Mistake(
+                "must be the program itself; nothing is fetched from OCI, Git, a URL or a path", "source"
+            )
+        if self.dependencies.strip():
+            message = "are not fetched; remove them, and write plain dicts in place of their schemas"
+            raise Mistake(message, "dependencies")
+        if self.target == "PatchResources" and not self.resources:
+            raise Mistake("is required when target is PatchResources", "resources")
+        return self
 
 
-def _bases(spec: Fields) -> dict[str, Json]:
-    bases = {}
-    for resource in spec.sections("resources", ("name", "base")):
-        if not resource.mapping("base"):
-            raise Fatal("a resource needs a base", resource.path)
-        bases[resource.required_text("name")] = resource.mapping("base")
-    if not bases:
-        raise Fatal("the target PatchResources needs spec.resources", ("spec", "target"))
-    return bases
+class KclInput(Input):
+    spec: Spec

@@ -6,7 +6,7 @@ from typing import Any
 
 from trueup.compose.functions import emitted
 from trueup.compose.functions.emitted import Draft
-from trueup.compose.functions.kcl.source import Source
+from trueup.compose.functions.kcl.source import Spec
 from trueup.compose.protocol import Fatal, Resource, Result, Severity
 from trueup.manifests.plain import Json
 from trueup.spelling import did_you_mean, listing
@@ -16,12 +16,13 @@ _READY = "krm.kcl.dev/ready"
 _META_API_VERSION = "meta.krm.kcl.dev/v1alpha1"
 
 
-def apply(step: Source, items: list[Json], draft: Draft) -> None:
-    draft.resources |= {name: Resource(body=base) for name, base in step.bases.items()}
+def apply(spec: Spec, items: list[Json], draft: Draft) -> None:
+    if spec.target == "PatchResources":
+        draft.resources |= {each.name: Resource(body=each.base) for each in spec.resources}
     taken: set[str] = set()
     for number, item in enumerate(items, 1):
         try:
-            _apply_one(step.target, item, draft, taken)
+            _apply_one(spec.target, item, draft, taken)
         except Fatal as error:
             raise Fatal(f"in item {number} of the output, {error}") from None
 
