@@ -9,8 +9,8 @@ from trueup.manifests.machinery import NO_REVISIONS, ClaimFields, LegacyFields, 
 from trueup.manifests.metadata import read_header, read_secret_name
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.objects import Object, SecretName
-from trueup.manifests.openapi.structure import member, with_defaults
-from trueup.manifests.openapi.validation import validate
+from trueup.manifests.openapi.structure import member
+from trueup.manifests.openapi.validation import validated
 from trueup.manifests.openapi.values import ValueReader
 from trueup.manifests.plain import Json, places
 from trueup.manifests.problems import Location
@@ -67,8 +67,8 @@ def read_composite(
         secret = read_secret_name(reader, ("spec", _SECRET), own[_SECRET], home, confined=is_claim)
 
     head = {name: document.text(name) for name in ("apiVersion", "kind")}
-    body = with_defaults(version.schema, head | {"metadata": {"name": header["key"].name}, "spec": spec})
-    validate(values, version.schema, body, ())
+    written = head | {"metadata": {"name": header["key"].name}, "spec": spec}
+    body = validated(values, version.schema, written, ())
     if report.errors == errors:
         rules.evaluate(
             values, version.schema, body, None if previous is None else body | {"spec": previous}, ()
@@ -117,9 +117,11 @@ def _read_spec(
     }
     for name, hint in misplaced.items():
         reader.report.error(node.keys[name], f"unknown field spec.{name}; {hint}")
-    values.refused |= {("spec", name) for name in ours & node.items.keys() if node.get(name)}
 
+    errors = reader.report.errors
     own = reader.read_node(node.without(*(node.items.keys() - ours)), ("spec",), schema_of(model))
+    if reader.report.errors > errors:
+        values.refused |= {("spec", name) for name in ours & node.items.keys()}
     return own, values.read(node.without(*ours, *misplaced), schema, ("spec",)) | own
 
 

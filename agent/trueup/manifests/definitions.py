@@ -154,6 +154,9 @@ class _Spec(Fields):
 def read_definition(reader: FieldReader, document: Mapping) -> Definition | None:
     errors = reader.report.errors
     header = read_header(reader, document, namespaced=False)
+    if isinstance(document.get("spec"), Sequence):
+        reader.report.error(document.keys["spec"], "spec must be a block of fields, not a list")
+        return None
     rest, schema_nodes = _set_schemas_apart(document)
     spec = reader.read(rest, ("spec",), schema_of(_Spec))
     scope: Scope = spec.get("scope") or ("LegacyCluster" if header["version"] == "v1" else "Namespaced")
@@ -188,15 +191,15 @@ def read_definition(reader: FieldReader, document: Mapping) -> Definition | None
     )
 
 
-def _set_schemas_apart(document: Mapping) -> tuple[Mapping, list[Mapping]]:
+def _set_schemas_apart(document: Mapping) -> tuple[Mapping, list[Node]]:
     """The document without what `FieldReader` cannot read, and the versions as they were."""
     spec = document.get("spec")
     if not isinstance(spec, Mapping):
         return document, []
     spec, whole = spec.without(), []
     if isinstance(versions := spec.get("versions"), Sequence):
-        whole = [it for it in versions.items if isinstance(it, Mapping)]
-        items: list[Node] = [it.without("schema") if isinstance(it, Mapping) else it for it in versions.items]
+        whole = versions.items
+        items: list[Node] = [it.without("schema") if isinstance(it, Mapping) else it for it in whole]
         spec.items["versions"] = Sequence(versions.at, items)
     if isinstance(conversion := spec.get("conversion"), Mapping) and conversion.text("strategy") == "Webhook":
         spec.items["conversion"] = conversion.without("webhook")
@@ -275,8 +278,13 @@ def _check_versions(reader: FieldReader, versions: list[Json]) -> None:
         reader.error(("spec", "versions", marked[0], "served"), "must be true for the referenceable version")
 
 
-def _read_schema(reader: FieldReader, path: Path, version: Mapping, scope: str, *, claims: bool) -> Json:
+def _read_schema(reader: FieldReader, path: Path, version: Node, scope: str, *, claims: bool) -> Json:
     report, errors = reader.report, reader.report.errors
+    if not isinstance(version, Mapping):
+        # FieldReader has refused a single value, but takes a list of one block for that block.
+        if isinstance(version, Sequence) and len(version.items) == 1:
+            reader.error(path, "must be a block of fields, not a list")
+        return {}
     holder = version.get("schema")
     if isinstance(holder, Mapping):
         for name in holder.without("openAPIV3Schema").items:

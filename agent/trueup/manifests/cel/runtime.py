@@ -8,12 +8,14 @@ import signal
 import sys
 from collections import defaultdict
 from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
+from google.protobuf import duration_pb2, timestamp_pb2  # type: ignore[import-untyped]
 
 from trueup.manifests.cel.library import FUNCTIONS
 from trueup.manifests.cel.source import adapted
@@ -72,7 +74,7 @@ def _answer(source: str, self_type: str, optional_old: bool, variables: dict[str
         program = _program(source, self_type, optional_old)
         if variables is None:
             return [program.return_type().name(), None]
-        result = program.eval(data=variables)
+        result = program.eval(data=_carried(variables))
         kind = result.type().name()
         if kind == "ERROR":
             return [kind, _reason(str(result.value()))]
@@ -80,6 +82,21 @@ def _answer(source: str, self_type: str, optional_old: bool, variables: dict[str
         return [kind, value[:1000] if isinstance(value, str) else value]
     except RuntimeError as error:
         return ["ERROR", _reason(str(error))]
+
+
+def _carried(value: Any) -> Any:
+    """Inside a map, the runtime takes a time or a duration only as protobuf has it."""
+    if isinstance(value, dict):
+        return {name: _carried(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_carried(item) for item in value]
+    if isinstance(value, datetime):
+        return timestamp_pb2.Timestamp(seconds=int(value.timestamp() // 1), nanos=value.microsecond * 1000)
+    if isinstance(value, timedelta):
+        span = duration_pb2.Duration()
+        span.FromTimedelta(value)
+        return span
+    return value
 
 
 def _reason(message: str) -> str:

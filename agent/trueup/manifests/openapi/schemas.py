@@ -13,9 +13,8 @@ from trueup.manifests.openapi.structure import (
     LIST_TYPE,
     PRESERVE,
     RULES,
-    with_defaults,
 )
-from trueup.manifests.openapi.validation import validate
+from trueup.manifests.openapi.validation import validated
 from trueup.manifests.openapi.values import TYPES, ValueReader
 from trueup.manifests.plain import Json, places, plain
 from trueup.manifests.problems import Report
@@ -84,7 +83,9 @@ class SchemaReader:
         given = {name: child for name, child in node.items.items() if not is_null(child)}
         schema: Json = {}
         for name, child in given.items():
-            if name in _SETTINGS:
+            if outer is not None and name in ("default", RULES):
+                self.values.error((*path, name), "is not allowed inside allOf, anyOf, oneOf or not")
+            elif name in _SETTINGS:
                 schema[name] = self._value(child, _SETTINGS[name], (*path, name))
             elif name not in _ACTING and name not in _PROSE:
                 self._unknown(child, (*path, name))
@@ -104,16 +105,14 @@ class SchemaReader:
     def check_defaults(self) -> None:
         """Against the rules, so only after those have compiled."""
         for schema, path in self._defaults:
-            rules.evaluate(self.values, schema, with_defaults(schema, schema["default"]), None, path)
+            rules.evaluate(self.values, schema, schema["default"], None, path)
 
     def dropped(self, *path: str | int) -> None:
         message = f"{path[-1]} has no effect here, since Crossplane drops it from this part of a schema"
         self.report.warn(self.values.place(path), message)
 
     def _value(self, node: Node, schema: Json, path: Path) -> Any:
-        value = self.values.read(node, schema, path)
-        validate(self.values, schema, filled := with_defaults(schema, value), path)
-        return filled
+        return validated(self.values, schema, self.values.read(node, schema, path), path)
 
     def _unknown(self, node: Node, path: Path) -> None:
         """Crossplane passes over any unknown keyword. That is harmless unless a check was meant."""

@@ -1,8 +1,10 @@
 """What Kubernetes does to a value by the structure of its schema alone: defaults and pruning."""
 
-from copy import deepcopy
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
+from trueup.errors import TrueupError
 from trueup.manifests.plain import Json
 from trueup.sdk import Path
 
@@ -14,6 +16,12 @@ PRESERVE = "x-kubernetes-preserve-unknown-fields"
 RULES = "x-kubernetes-validations"
 
 ANYTHING: Json = {PRESERVE: True, "nullable": True}
+
+MOST_VALUES = 100_000
+
+
+class TooLarge(TrueupError):
+    """Defaults inside the items of default lists multiply, so a short schema can make a huge value."""
 
 
 def member(schema: Json, name: str) -> Json | None:
@@ -36,21 +44,24 @@ def element(schema: Json) -> Json:
 
 def with_defaults(schema: Json, value: Any) -> Any:
     """A default applies only where its parent is present. A null that is not allowed counts as absent."""
+    return _filled(schema, value, count())
+
+
+def _filled(schema: Json, value: Any, made: Iterator[int]) -> Any:
+    if next(made) > MOST_VALUES:
+        raise TooLarge(f"with its defaults it has more than {MOST_VALUES:,} values")
     if value is None and not schema.get("nullable"):
-        value = deepcopy(schema.get("default"))
+        value = schema.get("default")
     if isinstance(value, list):
-        return [with_defaults(element(schema), item) for item in value]
+        return [_filled(element(schema), item, made) for item in value]
     if not isinstance(value, dict):
         return value
 
-    properties = schema.get("properties", {})
-    missing = {
-        name: it["default"] for name, it in properties.items() if "default" in it and name not in value
-    }
+    defaults = {name: it["default"] for name, it in schema.get("properties", {}).items() if "default" in it}
     filled = {}
-    for name, given in (value | missing).items():
+    for name, given in (defaults | value).items():
         inner = member(schema, name) or ANYTHING
-        item = with_defaults(inner, given)
+        item = _filled(inner, given, made)
         if item is not None or inner.get("nullable"):
             filled[name] = item
     return filled

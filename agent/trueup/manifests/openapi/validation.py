@@ -7,7 +7,14 @@ from functools import cache
 from typing import Any
 
 from trueup.manifests.openapi import formats, patterns
-from trueup.manifests.openapi.structure import EMBEDDED, LIST_KEYS, LIST_TYPE
+from trueup.manifests.openapi.structure import (
+    EMBEDDED,
+    INT_OR_STRING,
+    LIST_KEYS,
+    LIST_TYPE,
+    TooLarge,
+    with_defaults,
+)
 from trueup.manifests.openapi.values import TYPES, ValueReader
 from trueup.manifests.plain import Json
 from trueup.sdk import Path, format_path
@@ -28,7 +35,14 @@ _BOUNDS = {"minimum": ("at least", "more than"), "maximum": ("at most", "less th
 _OVERALL = ("anyOf", "oneOf", "not", "minProperties", "enum", "required")
 
 
-def validate(reader: ValueReader, schema: Json, value: Any, root: Path) -> None:
+def validated(reader: ValueReader, schema: Json, value: Any, root: Path) -> Any:
+    """The value with its defaults. What is wrong with it is reported."""
+    try:
+        value = with_defaults(schema, value)
+    except TooLarge as cause:
+        reader.error(root or ("spec",), f"is too large: {cause}")
+        return value
+
     errors = _dialect()(schema).iter_errors(value)
     # The deepest first, since what is refused hides whatever is inside it.
     for error in sorted(errors, key=lambda error: (-len(error.path), error.validator != "type")):
@@ -36,6 +50,7 @@ def validate(reader: ValueReader, schema: Json, value: Any, root: Path) -> None:
         if error.validator in _OVERALL and any(it[: len(path)] == path for it in reader.refused):
             continue
         reader.error(path, _explain(error))
+    return value
 
 
 def _explain(error: Any) -> str:
@@ -81,6 +96,10 @@ def _type(wanted: str, value: Any, schema: Json) -> _Problems:
             yield (), "has no value; give it one, or remove the line"
     elif wanted != kinds[type(value)] and (wanted, type(value)) != ("number", int):
         yield (), f"must be {TYPES[wanted]}"
+
+
+def _int_or_string(either: bool, value: Any, schema: Json) -> _Problems:
+    return _type("integer" if type(value) is int else "string", value, schema) if either else iter(())
 
 
 def _required(names: list[str], value: Any, schema: Json) -> _Problems:
@@ -133,9 +152,12 @@ def _dialect() -> Any:
 
         return run
 
-    def enum(validator: Any, choices: Any, value: Any, schema: Json) -> Iterator[Any]:
-        if value is not None:
-            yield from Draft4Validator.VALIDATORS["enum"](validator, choices, value, schema)
+    def unless_null(name: str) -> Callable[..., Iterator[Any]]:
+        def run(validator: Any, setting: Any, value: Any, schema: Json) -> Iterator[Any]:
+            if value is not None:
+                yield from Draft4Validator.VALIDATORS[name](validator, setting, value, schema)
+
+        return run
 
     ours: dict[str, Callable[[Any, Any, Json], _Problems]] = {
         "type": _type,
@@ -145,6 +167,8 @@ def _dialect() -> Any:
         "multipleOf": _multiple,
         LIST_TYPE: _unique,
         EMBEDDED: _embedded,
+        INT_OR_STRING: _int_or_string,
     }
     keywords = {name: keyword(check) for name, check in ours.items()}
-    return validators.extend(Draft4Validator, keywords | {"enum": enum})
+    keywords |= {name: unless_null(name) for name in ("enum", "allOf", "anyOf", "oneOf", "not")}
+    return validators.extend(Draft4Validator, keywords)
