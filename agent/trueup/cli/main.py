@@ -119,6 +119,63 @@ def validate(
     raise typer.Exit(0 if validate_directory(directory, strict=strict) else 1)
 
 
+@app.command(rich_help_panel="Apply")
+def render(
+    composite: Annotated[Path, typer.Argument(metavar="XR", help="A composite or, with --xrd, a claim.")],
+    composition: Annotated[Path, typer.Argument(metavar="COMPOSITION", help="In either mode.")],
+    functions: Annotated[
+        Path | None, typer.Argument(metavar="[FUNCTIONS]", help="Not needed for the built-in ones.")
+    ] = None,
+    xrd: Annotated[list[Path] | None, o.flag("xrd", "The XRD, for its defaults and its claims.")] = None,
+    observed: Annotated[
+        list[Path] | None, o.flag("observed-resources", "Composed resources that already exist.", "-o")
+    ] = None,
+    required: Annotated[
+        list[Path] | None,
+        o.flag("required-resources", "Objects that functions may ask for.", "--extra-resources", "-e"),
+    ] = None,
+    credentials: Annotated[
+        list[Path] | None, o.flag("function-credentials", "The Secrets that steps name.", "-s")
+    ] = None,
+    context_files: Annotated[
+        list[str] | None, o.flag("context-files", "A file to put in the context.", metavar="KEY=FILE")
+    ] = None,
+    context_values: Annotated[
+        list[str] | None, o.flag("context-values", "A value to put in the context.", metavar="KEY=JSON")
+    ] = None,
+    function: o.FunctionAddresses = None,
+    annotations: Annotated[
+        list[str] | None,
+        o.flag("function-annotations", "An annotation for every Function.", "-a", metavar="KEY=VALUE"),
+    ] = None,
+    full: Annotated[bool, o.flag("include-full-xr", "Print the XR's spec and metadata too.", "-x")] = False,
+    results: Annotated[bool, o.flag("include-function-results", "Print what functions said.", "-r")] = False,
+    context: Annotated[bool, o.flag("include-context", "Print the last context.", "-c")] = False,
+    timeout: Annotated[str, o.flag("timeout", "How long the render may take.")] = "1m",
+) -> None:
+    """Print what a Composition makes of one composite, as `crossplane render` does. Needs no cloud."""
+    from trueup.cli.render import Flags, show_render
+
+    flags = Flags(
+        composite=composite,
+        composition=composition,
+        functions=[functions] if functions else [],
+        definitions=xrd or (),
+        observed=observed or (),
+        required=required or (),
+        credentials=credentials or (),
+        context_files=context_files or (),
+        context_values=context_values or (),
+        addresses=o.function_addresses(function),
+        annotations=annotations or (),
+        full_composite=full,
+        results=results,
+        context=context,
+        timeout=o.seconds(timeout, "--timeout"),
+    )
+    raise typer.Exit(0 if show_render(flags) else 1)
+
+
 @app.command(rich_help_panel="Inspect")
 def get(
     what: Annotated[

@@ -32,6 +32,16 @@ def address(listen: str) -> tuple[str, int]:
     return host.strip("[]") or "0.0.0.0", int(port)
 
 
+def function_addresses(given: list[str] | None) -> dict[str, str]:
+    addresses = {}
+    for text in given or ():
+        parts = re.fullmatch(r"([^=\s]+)=(\S+:(\d{1,5}))", text)
+        if parts is None or not 0 < int(parts[3]) < 65536:
+            raise typer.BadParameter(f"{text!r} does not read like NAME=HOST:PORT", param_hint="--function")
+        addresses[parts[1]] = parts[2]
+    return addresses
+
+
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
@@ -84,6 +94,10 @@ SECRETS = ".trueup-secrets"
 
 MaxDeletes = Annotated[int, flag("max-deletes", "More deletions than this in one sync are held.", min=0)]
 ObserveOnly = Annotated[bool, flag("observe-only", "Report differences, and write nothing to the cloud.")]
+FunctionAddresses = Annotated[
+    list[str] | None,
+    flag("function", "Where a composition function listens. Repeat it for each.", metavar="NAME=HOST:PORT"),
+]
 Namespace = Annotated[str | None, flag("namespace", "Only this namespace.", "-n")]
 Output = Annotated[Format, flag("output", "How to print it.", "-o")]
 

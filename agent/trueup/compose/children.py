@@ -46,7 +46,7 @@ def generated_name(prefix: str, uid: str, name: str) -> str:
     """The same for the same composite and resource, so that a lost state makes no duplicate."""
     suffix = hashlib.sha256((uid + name).encode()).hexdigest()[:_SUFFIX_LENGTH]
     stem = prefix[: _LONGEST_NAME - _SUFFIX_LENGTH - 1]
-    return f"{stem.removesuffix('-')}-{suffix}"
+    return f"{stem.removesuffix('-').removesuffix('.')}-{suffix}"
 
 
 def _controller(composite: Json) -> Json:

@@ -69,6 +69,8 @@ class Result:
     severity: Severity
     message: str
     reason: str = ""
+    path: Path = ()
+    """The part of the step's input that it is about."""
     step: str = ""
     """Filled in by the pipeline."""
 

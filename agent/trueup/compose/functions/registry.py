@@ -1,10 +1,10 @@
 """Which function a step means. Each built-in one is imported when a step first needs it."""
 
-import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from trueup.compose.protocol import Fatal, Function, Unavailable
@@ -21,6 +21,10 @@ class _BuiltIn:
     """Each as GROUP/KIND."""
     module: str
     type: str
+
+    def is_called(self, name: str) -> bool:
+        # Crossplane names a dependency after its whole path: crossplane-contrib-function-kcl.
+        return name == self.name or name.endswith(f"function-{self.name}")
 
 
 _PATCH_AND_TRANSFORM = _BuiltIn(
@@ -52,7 +56,10 @@ class Functions:
         packages: Iterable[FunctionPackage] = (),
         addresses: Mapping[str, str] | None = None,
         untrusted: bool = False,
+        certificates: Path | None = None,
     ) -> None:
+        """`certificates` is the folder for mutual TLS with the functions at `addresses`."""
+        self._certificates = certificates
         self._packages = {it.key.name: it.package for it in packages}
         self._addresses = dict(addresses or {})
         self._untrusted = untrusted
@@ -67,20 +74,26 @@ class Functions:
         return function
 
     def check(self, composition: Composition) -> Iterator[Problem]:
-        """A function that is not built in is only a warning: another command may have its address."""
+        """A step that cannot be checked here is only a warning: the agent may have its function's address."""
         for step in composition.steps:
             try:
-                function = self._find(step)
-            except (Fatal, Unavailable) as missing:
-                yield Problem(step.locate(), str(missing), warning=True)
-                continue
-            if not (self._untrusted and function.unconfined()):
-                for path, message in function.check(step.input):
-                    yield Problem(step.locate(path), message)
+                mistakes = list(self.resolve(step).check(step.input))
+            except (Fatal, Unavailable) as unchecked:
+                yield Problem(step.locate(), str(unchecked), warning=True)
+            else:
+                yield from (Problem(step.locate(path), message) for path, message in mistakes)
+
+    def is_built_in(self, step: Step) -> bool:
+        return self._recognise(step) is not None
 
     def _find(self, step: Step) -> Function:
         if step.function in self._addresses and not step.native:
-            return self._make("remote", "RemoteFunction", self._addresses[step.function])
+            return self._make(
+                "remote",
+                "RemoteFunction",
+                address=self._addresses[step.function],
+                certificates=self._certificates,
+            )
         built_in = self._recognise(step)
         if built_in is None:
             raise Fatal(
@@ -93,19 +106,15 @@ class Functions:
 
     def _recognise(self, step: Step) -> _BuiltIn | None:
         group = str(step.input.get("apiVersion", "")).partition("/")[0]
-        if by_input := next(
-            (it for it in _BUILT_IN if f"{group}/{step.input.get('kind')}" in it.inputs), None
-        ):
-            return by_input
-        # A declared package says what the function is, whatever it has been called.
-        package = None if step.native else self._packages.get(step.function)
-        name = re.split("[:@]", package.partition("@")[0].rpartition("/")[2])[0] if package else step.function
-        # Crossplane names a dependency after its whole path: crossplane-contrib-function-kcl.
-        return next((it for it in _BUILT_IN if name == it.name or name.endswith(f"function-{it.name}")), None)
+        package = "" if step.native else self._packages.get(step.function, "")
+        repository = package.partition("@")[0].rpartition("/")[2].partition(":")[0]
+        found = [it for it in _BUILT_IN if f"{group}/{step.input.get('kind')}" in it.inputs]
+        found += [it for name in (repository, step.function) for it in _BUILT_IN if it.is_called(name)]
+        return found[0] if found else None
 
-    def _make(self, module: str, type_name: str, *arguments: str) -> Function:
-        key = (type_name, *arguments)
+    def _make(self, module: str, type_name: str, **arguments: object) -> Function:
+        key = (type_name, *arguments.values())
         with self._lock:
             if key not in self._made:
-                self._made[key] = getattr(import_module(f"{__package__}.{module}"), type_name)(*arguments)
+                self._made[key] = getattr(import_module(f"{__package__}.{module}"), type_name)(**arguments)
             return self._made[key]

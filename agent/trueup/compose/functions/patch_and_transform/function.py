@@ -83,8 +83,9 @@ class _Call:
         body, observed = deepcopy(earlier.body), self.request.observed.resources.get(name)
         ready = earlier.ready
         if observed:
+            _name_as_observed(body, observed.body)
             self.connection |= connection_details(template.connection_details, observed)
-            ready = self.readiness(name, template, observed) or ready
+            ready = self.readiness(name, template, at, observed) or ready
         for placed in self.patches_of(template, at):
             try:
                 self.patch_resource(placed, body, observed)
@@ -120,18 +121,20 @@ class _Call:
         if not isinstance(failure, SourceMissing):
             raise Fatal(f"resource {name!r}: {failure}", failure.path)
         if exists:
-            self.warn(f"resource {name!r}: a patch is skipped: {failure}")
+            self.warn(f"resource {name!r}: a patch is skipped: {failure}", failure.path)
         else:
             self.skip(name, failure)
 
     def finished(self, template: Template, at: Path, body: Json, observed: Resource | None) -> Json:
         return body
 
-    def readiness(self, name: str, template: Template, observed: Resource) -> bool:
+    def readiness(self, name: str, template: Template, at: Path, observed: Resource) -> bool:
         try:
             return is_ready(template.readiness_checks, observed.body)
         except ValueError as error:
-            self.warn(f"resource {name!r}: a readiness check cannot be made: {error}")
+            self.warn(
+                f"resource {name!r}: a readiness check cannot be made: {error}", (*at, "readinessChecks")
+            )
             return False
 
     def compose_secret(self) -> None:
@@ -170,10 +173,10 @@ class _Call:
         if name not in self.skipped:
             self.skipped[name] = str(failure)
             self.composite_ready = False
-            self.warn(f"resource {name!r} is left out for now: {failure}")
+            self.warn(f"resource {name!r} is left out for now: {failure}", failure.path)
 
-    def warn(self, message: str) -> None:
-        self.results.append(Result(severity=Severity.WARNING, message=message))
+    def warn(self, message: str, path: Path) -> None:
+        self.results.append(Result(severity=Severity.WARNING, message=message, path=path))
 
 
 class _NativeCall(_Call):
@@ -193,7 +196,7 @@ class _NativeCall(_Call):
             self.skip(name, failure)
         else:
             self.composite_ready = False
-            self.warn(f"resource {name!r}: a patch is skipped: {failure}")
+            self.warn(f"resource {name!r}: a patch is skipped: {failure}", failure.path)
 
     def finished(self, template: Template, at: Path, body: Json, observed: Resource | None) -> Json:
         for placed in self.patches_of(template, at):
@@ -203,6 +206,13 @@ class _NativeCall(_Call):
 
     def compose_secret(self) -> None:
         """This mode is older than composed secrets."""
+
+
+def _name_as_observed(body: Json, observed: Json) -> None:
+    """So that a later step can refer to the resource by its name."""
+    for field in ("name", "namespace"):
+        if (value := peek(observed, "metadata", field)) and isinstance(body.get("metadata") or {}, dict):
+            body["metadata"] = {**(body.get("metadata") or {}), field: value}
 
 
 def _placed(patches: list[Patch], *at: str | int) -> Iterator[Placed]:
