@@ -32,9 +32,7 @@ class Mistake(ValueError):
 
 
 class Form(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel, extra="forbid", frozen=True, strict=True, defer_build=True
-    )
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, strict=True)
 
     @model_validator(mode="before")
     @classmethod

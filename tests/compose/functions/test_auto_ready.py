@@ -20,6 +20,7 @@ def deployment(available):
     [
         ("its Ready condition is True", READY, None, True),
         ("it has none", {}, None, None),
+        ("its kind is nonsense", {"kind": []}, None, None),
         ("it does not exist", None, None, None),
         ("an earlier step's verdict stands", READY, False, False),
         ("a Secret has nothing to wait for", core("Secret"), None, True),

@@ -50,7 +50,7 @@ class AutoReady(FormFunction[_Input]):
 
 
 def _is_ready(body: Json) -> bool:
-    match body.get("apiVersion"), body.get("kind"):
+    match str(body.get("apiVersion")), str(body.get("kind")):
         case known if known in _READY_AT_ONCE:
             return True
         case "v1", "Service" if peek(body, "spec", "type") != "LoadBalancer":

@@ -51,6 +51,11 @@ def test_sprintf_is_bounded(template):
         sprintf(template, ["a"], 1500)
 
 
+def test_a_width_is_weighed_for_every_member_of_a_list():
+    with pytest.raises(ValueError, match="limit"):
+        sprintf("%1000v", [[[None] * 1000] * 1000], 100_000_000)
+
+
 def test_json_is_compact_sorted_and_safe_for_html():
     value = {"b": [1, 2.5, 1e-7, None, True], "a": "<é&>"}
     assert as_json(value) == '{"a":"\\u003cé\\u0026\\u003e","b":[1,2.5,1e-7,null,true]}'

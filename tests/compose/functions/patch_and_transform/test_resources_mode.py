@@ -82,6 +82,15 @@ def test_only_this_mode_may_write_to_the_composites_spec_and_metadata():
     assert (there.edits, there.status, here.status) == ({}, {"id": "x"}, {"id": "x"})
 
 
+def test_an_edit_to_one_item_of_a_list_keeps_the_others():
+    resource = part({"type": "ToCompositeFieldPath", "fromFieldPath": "id", "toFieldPath": "spec.ids[1]"})
+    xr = {"spec": {"ids": ["a", "b", "c"], "other": 1}}
+    assert run(native(resource), xr=xr, observed={"part": {"id": "x"}}).edits == {
+        "spec": {"ids": ["a", "x", "c"]}
+    }
+    assert run(native(resource), xr=xr, observed={"part": {}}).edits == {}
+
+
 def test_merge_options_also_merge_with_the_live_object_and_settle():
     resource = part({"fromFieldPath": "spec.a", "policy": {"mergeOptions": {"appendSlice": True}}})
     xr, live = {"spec": {"a": {"new": 1, "list": [2]}}}, {"spec": {"a": {"old": 1, "list": [1]}}}

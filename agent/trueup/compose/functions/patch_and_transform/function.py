@@ -3,8 +3,9 @@
 import base64
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import takewhile
 
-from trueup.compose.fieldpaths import peek
+from trueup.compose.fieldpaths import peek, write
 from trueup.compose.functions.inputs import FormFunction
 from trueup.compose.functions.patch_and_transform.forms import NATIVE, Patch, Resources, Template
 from trueup.compose.functions.patch_and_transform.observed import connection_details, is_ready
@@ -13,8 +14,10 @@ from trueup.compose.functions.patch_and_transform.patches import (
     PatchFailed,
     Placed,
     SourceMissing,
+    destination_of,
     merge_with_live,
 )
+from trueup.compose.merging import overlay
 from trueup.compose.protocol import ENVIRONMENT, Fatal, Request, Resource, Response, Result, Severity, State
 from trueup.manifests.plain import Json
 from trueup.sdk import Path
@@ -71,7 +74,10 @@ class _Call:
         if placed.patch.direction in ("FromComposite", "ToEnvironment"):
             self.patcher.apply(placed, self.observed_composite, self.environment)
         else:
-            self.patcher.apply(placed, self.environment, self.composite)
+            self.patch_composite(placed, self.environment)
+
+    def patch_composite(self, placed: Placed, source: Json) -> None:
+        self.patcher.apply(placed, source, self.composite)
 
     def render(self, name: str, template: Template, at: Path) -> None:
         earlier = self.resources.get(name) if template.base is None else Resource(body=template.base)
@@ -113,7 +119,7 @@ class _Call:
             case "FromEnvironment":
                 self.patcher.apply(placed, self.environment, body)
             case "ToComposite" if observed:
-                self.patcher.apply(placed, observed.body, self.composite)
+                self.patch_composite(placed, observed.body)
             case "ToEnvironment" if observed:
                 self.patcher.apply(placed, observed.body, self.environment)
 
@@ -185,6 +191,16 @@ class _NativeCall(_Call):
     def __init__(self, request: Request, given: Resources) -> None:
         super().__init__(request, given)
         self.observed_composite = deepcopy(self.observed_composite)
+        self.edited = deepcopy(self.observed_composite)
+
+    def patch_composite(self, placed: Placed, source: Json) -> None:
+        path = destination_of(placed.patch)
+        whole = tuple(takewhile(lambda step: isinstance(step, str) and step != "*", path))
+        if whole == path or path[0] not in ("spec", "metadata"):
+            super().patch_composite(placed, source)
+        elif self.patcher.apply(placed, source, self.edited):
+            # An edit replaces a list, so it has to carry the items that the patch leaves alone.
+            self.composite = overlay(self.composite, _nested(whole, deepcopy(peek(self.edited, *whole))))
 
     def patch_environment(self, placed: Placed) -> None:
         super().patch_environment(placed)
@@ -213,6 +229,12 @@ def _name_as_observed(body: Json, observed: Json) -> None:
     for field in ("name", "namespace"):
         if (value := peek(observed, "metadata", field)) and isinstance(body.get("metadata") or {}, dict):
             body["metadata"] = {**(body.get("metadata") or {}), field: value}
+
+
+def _nested(path: Path, value: object) -> Json:
+    nested: Json = {}
+    write(nested, path, value)
+    return nested
 
 
 def _placed(patches: list[Patch], *at: str | int) -> Iterator[Placed]:

@@ -52,9 +52,12 @@ def sprintf(template: str, arguments: Sequence[Any], limit: int) -> str:
             following = int(index) - 1
         if following >= len(arguments):
             return f"%!{spec.verb}(MISSING)"
-        text = _value(arguments[following], spec)
-        following, length = following + 1, length + len(text)
-        if length > limit:
+        argument, following = arguments[following], following + 1
+        # A width applies to each member of a list, so it is weighed before anything is padded.
+        padding = max(spec.width, spec.precision or 0) * _members(argument)
+        text = _value(argument, spec) if padding <= limit else ""
+        length += len(text)
+        if max(length, padding) > limit:
             raise ValueError(f"the text would be longer than the limit of {limit:,} characters")
         return text
 
@@ -115,6 +118,12 @@ def _value(value: Any, spec: _Spec) -> str:
     elif _is_whole(value):
         text = _integer(int(value), spec)
     return f"%!{spec.verb}({_typed(value)})" if text is None else text
+
+
+def _members(value: Any) -> int:
+    if isinstance(value, dict):
+        return len(value) + sum(map(_members, value.values()))
+    return sum(map(_members, value)) if isinstance(value, list) else 1
 
 
 def _member(value: Any, spec: _Spec) -> str:

@@ -42,19 +42,20 @@ class Patcher:
     def __init__(self) -> None:
         self._left = MAX_WORK
 
-    def apply(self, placed: Placed, source: Json, target: Json) -> None:
-        """Changes `target`. Raises `PatchFailed`, or plain `Fatal` if the budget is spent."""
+    def apply(self, placed: Placed, source: Json, target: Json) -> bool:
+        """Whether it wrote to `target`. Raises `PatchFailed`, or plain `Fatal` if the budget is spent."""
         patch, at = placed
         self._spend(None, at)
         try:
-            value = _read(placed, source)
+            value = self._read(placed, source)
         except NotFound as missing:
             if patch.required:
                 raise SourceMissing(at, f"{missing}, and the patch requires it") from None
-            return
+            return False
 
         for index, step in enumerate(patch.transforms):
-            self._spend(value, at)
+            for _ in step.match.patterns if step.match and step.match.patterns else [step]:
+                self._spend(value, at)
             try:
                 value = transform(step, value)
             except (ValueError, OverflowError) as error:
@@ -63,10 +64,22 @@ class Patcher:
             self._write(placed, target, value)
         except BadPath as error:
             raise PatchFailed((*at, "toFieldPath"), error) from None
+        return True
+
+    def _read(self, placed: Placed, source: Json) -> Any:
+        patch, at = placed
+        try:
+            if not (patch.combines and patch.combine):
+                return fieldpaths.read(source, parse(patch.from_field_path or ""))
+            values = [fieldpaths.read(source, parse(it.from_field_path)) for it in patch.combine.variables]
+            self._spend(values, at)
+            return sprintf(patch.combine.string.fmt, values, MAX_TEXT)
+        except (ValueError, OverflowError) as error:
+            raise PatchFailed((*at, "combine" if patch.combines else "fromFieldPath"), error) from None
 
     def _write(self, placed: Placed, target: Json, value: Any) -> None:
         patch, at = placed
-        destination = _destination(patch)
+        destination = destination_of(patch)
         paths = [destination] if patch.combines else list(fieldpaths.expand(target, destination))
         if not paths:
             raise BadPath(f"[*] in {patch.to_field_path or patch.from_field_path} stands for nothing")
@@ -90,25 +103,14 @@ class Patcher:
 
 def merge_with_live(patch: Patch, desired: Json, live: Json) -> None:
     """In `Resources` mode, a patch that merges also does so with what the object has now."""
-    options, path = _merging(patch), _destination(patch)
+    options, path = _merging(patch), destination_of(patch)
     if options and (wanted := peek(desired, *path)) is not None:
         # With repeats, a nested list would grow at every pass, and each pass would cause the next.
         merged = merge(peek(live, *path), wanted, **options, repeats=False)
         fieldpaths.write(desired, path, deepcopy(merged))
 
 
-def _read(placed: Placed, source: Json) -> Any:
-    patch, at = placed
-    try:
-        if not (patch.combines and patch.combine):
-            return fieldpaths.read(source, parse(patch.from_field_path or ""))
-        values = [fieldpaths.read(source, parse(it.from_field_path)) for it in patch.combine.variables]
-        return sprintf(patch.combine.string.fmt, values, MAX_TEXT)
-    except (ValueError, OverflowError) as error:
-        raise PatchFailed((*at, "combine" if patch.combines else "fromFieldPath"), error) from None
-
-
-def _destination(patch: Patch) -> Path:
+def destination_of(patch: Patch) -> Path:
     return parse(patch.to_field_path or patch.from_field_path or "")
 
 
