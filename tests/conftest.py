@@ -23,9 +23,11 @@ os.environ.update(
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
     "tests.support.aws",
+    "tests.support.forges",
     "tests.support.functions",
     "tests.support.gcp",
     "tests.support.git",
+    "tests.support.gitea",
     "tests.support.shared",
     "tests.support.trueup",
 ]

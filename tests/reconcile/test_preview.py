@@ -128,7 +128,7 @@ def test_nothing_is_told_of_what_is_not_ours(trueup, moto, propose):
 
     moto.fail("sqs:*", 403, "AccessDenied", message="denied by the policy hush-hush")
     (change,) = propose({"q.yaml": queue("q")}).plan.changes
-    assert change.reason == "it could not be read: access was denied; the agent's log has the cause"
+    assert change.reason == "it could not be read: access was denied; the log has the cause"
 
 
 def test_a_guess_at_a_secret_is_never_confirmed(trueup, propose):
@@ -158,6 +158,7 @@ def test_a_secret_that_the_cloud_shows_is_masked(trueup, moto, propose):
     assert change.fields[0].old == "is (secret)"
 
 
+@pytest.mark.slow
 def test_reads_are_bounded_and_go_only_to_regions(trueup, moto, propose):
     trueup.push({"old.yaml": topic("old1") + topic("old2")})
     new = {"new.yaml": "".join(topic(f"new{number}") for number in range(3))}

@@ -50,9 +50,14 @@ def run(
     directory: o.Dir = None,
     ssh_key: o.SshKey = None,
     known_hosts: o.KnownHosts = None,
-    interval: Annotated[str, o.flag("interval", "How often to look for a new commit.")] = "10s",
+    forge: o.Forge = None,
+    forge_url: o.ForgeUrl = None,
+    forge_repo: o.ForgeRepo = None,
+    app_id: o.AppId = None,
+    app_key: o.AppKey = None,
+    interval: Annotated[str, o.flag("interval", "How often to look for commits and pull requests.")] = "10s",
     drift_interval: Annotated[str, o.flag("drift-interval", "How often to look for drift.")] = "60s",
-    listen: Annotated[str, o.flag("listen", "Where to serve /healthz and /readyz.")] = "127.0.0.1:8080",
+    listen: Annotated[str, o.flag("listen", "Where to serve the probes and /webhook.")] = "127.0.0.1:8080",
     once: Annotated[bool, o.flag("once", "Converge and exit: 0 done, 1 failed, 3 held.")] = False,
     timeout: Annotated[str, o.flag("timeout", "How long --once may take.")] = "30m",
     observe_only: o.ObserveOnly = False,
@@ -78,8 +83,13 @@ def run(
 
     masker = configure_logs(log_format, log_level)
     options = Options(drift_interval=drift, max_deletes=max_deletes, observe_only=observe_only, once=once)
-    common = o.Common(state, owner, secrets)
-    raise typer.Exit(run_agent(source, common, options, masker, interval=poll, timeout=limit, listen=where))
+    common, where_to = (
+        o.Common(state, owner, secrets),
+        o.ForgeFlags(forge, forge_url, forge_repo, app_id, app_key),
+    )
+    raise typer.Exit(
+        run_agent(source, where_to, common, options, masker, interval=poll, timeout=limit, listen=where)
+    )
 
 
 @app.command(rich_help_panel="Apply")
@@ -93,7 +103,10 @@ def plan(
     base: Annotated[
         str | None, o.flag("base", "Without state, the commit to judge removals against.", metavar="REV")
     ] = None,
-    output: o.Output = o.Format.TEXT,
+    pull_request: Annotated[
+        bool, o.flag("pull-request", "Trust only --base, as the agent does for a pull request.")
+    ] = False,
+    output: Annotated[o.PlanFormat, o.flag("output", "How to print it.", "-o")] = o.PlanFormat.TEXT,
     exit_code: Annotated[bool, o.flag("exit-code", "Exit with 3 if there are changes.")] = False,
     max_deletes: o.MaxDeletes = 5,
     state: o.State = o.STATE,
@@ -104,8 +117,9 @@ def plan(
     from trueup.cli.plan import show_plan
 
     source = o.SourceFlags(repo, branch, path, directory, ssh_key, known_hosts)
-    result = show_plan(source, o.Common(state, owner, secrets), base, max_deletes, output)
-    raise typer.Exit(1 if result is None or result.unread else 3 if exit_code and result.changes else 0)
+    common = o.Common(state, owner, secrets)
+    result = show_plan(source, common, base, max_deletes, output, pull_request=pull_request)
+    raise typer.Exit(1 if result is None else 3 if exit_code and result.changes else 0)
 
 
 @app.command(rich_help_panel="Apply")

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -16,7 +17,7 @@ from trueup.state.database import FILE, Database
 from trueup.state.store import Store
 
 
-def open_source(flags: SourceFlags, cache: Path) -> Source:
+def open_source(flags: SourceFlags, cache: Path, app_token: Callable[[], str] | None = None) -> Source:
     url = flags.url
     if url is None:
         from trueup.source.directory import DirectorySource
@@ -25,17 +26,19 @@ def open_source(flags: SourceFlags, cache: Path) -> Source:
 
     from trueup.source.git import GitSource
 
+    return GitSource(url, cache=cache, **git_settings(flags, app_token))
+
+
+def git_settings(flags: SourceFlags, app_token: Callable[[], str] | None) -> dict[str, Any]:
     # Only a variable, since a flag would show in the list of processes.
     token = os.environ.get("TRUEUP_GIT_TOKEN") or os.environ.get("TRUEUP_FORGE_TOKEN")
-    return GitSource(
-        url,
-        branch=flags.branch,
-        path=flags.path,
-        cache=cache,
-        token=token.strip() if token else None,
-        ssh_key=flags.ssh_key,
-        known_hosts=flags.known_hosts,
-    )
+    return {
+        "branch": flags.branch,
+        "path": flags.path,
+        "token": token.strip() if token else app_token,
+        "ssh_key": flags.ssh_key,
+        "known_hosts": flags.known_hosts,
+    }
 
 
 def check_owner_name(owner: str | None) -> None:

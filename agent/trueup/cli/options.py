@@ -47,6 +47,18 @@ class Format(StrEnum):
     JSON = "json"
 
 
+class PlanFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+class ForgeKind(StrEnum):
+    GITHUB = "github"
+    GITLAB = "gitlab"
+    GITEA = "gitea"
+
+
 class Listing(StrEnum):
     TABLE = "table"
     WIDE = "wide"
@@ -82,6 +94,22 @@ Dir = Annotated[Path | None, flag("dir", "A directory, in place of a repository.
 SshKey = Annotated[Path | None, flag("ssh-key", "A private key for SSH.", panel="Source")]
 KnownHosts = Annotated[Path | None, flag("known-hosts", "The SSH host keys to trust.", panel="Source")]
 
+Forge = Annotated[
+    ForgeKind | None,
+    flag("forge", "Where to post statuses and plans. Its token goes in TRUEUP_FORGE_TOKEN.", panel="Forge"),
+]
+ForgeUrl = Annotated[
+    str | None, flag("forge-url", "The server's root, if --repo does not tell.", panel="Forge", metavar="URL")
+]
+ForgeRepo = Annotated[
+    str | None,
+    flag("forge-repo", "The repository, if --repo does not tell.", panel="Forge", metavar="OWNER/NAME"),
+]
+AppId = Annotated[
+    str | None, flag("github-app-id", "A GitHub App, in place of a token.", panel="Forge", metavar="ID")
+]
+AppKey = Annotated[Path | None, flag("github-app-key", "The App's private key.", panel="Forge")]
+
 State = Annotated[str, flag("state", "The folder that holds the state.", panel="Common", metavar="DIR")]
 Owner = Annotated[
     str | None, flag("owner", "The name that marks what is ours.", panel="Common", metavar="NAME")
@@ -107,6 +135,15 @@ class Common:
     state: str
     owner: str | None
     secrets: str
+
+
+@dataclass(frozen=True)
+class ForgeFlags:
+    kind: ForgeKind | None
+    url: str | None
+    repository: str | None
+    app_id: str | None
+    app_key: Path | None
 
 
 @dataclass(frozen=True)

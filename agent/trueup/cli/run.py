@@ -1,25 +1,31 @@
 """`trueup run`."""
 
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from random import Random
 
 import structlog
 
 from trueup.catalog import Catalog
-from trueup.cli.opening import open_source, open_state
-from trueup.cli.options import Common, SourceFlags
+from trueup.cli.forges import connect
+from trueup.cli.opening import git_settings, open_source, open_state
+from trueup.cli.options import Common, ForgeFlags, SourceFlags
 from trueup.cli.terminal import line, show, spinner
+from trueup.feedback.threads import Feedback
 from trueup.reconcile.engine import Engine, Options
+from trueup.reconcile.preview import Previewer
 from trueup.reconcile.progress import Progress, progress
 from trueup.reconcile.runner import Runner
 from trueup.reconcile.survey import in_parallel
 from trueup.secrets.masking import Masker
 from trueup.secrets.store import open_store
 from trueup.secrets.vault import Vault
+from trueup.source.pulls import PullSource
 from trueup.source.snapshot import Source
 from trueup.spelling import count, listing
 from trueup.state.store import Store
@@ -27,6 +33,8 @@ from trueup.state.store import Store
 log = structlog.get_logger()
 
 REPORT_EVERY = 15.0
+PLAN_READS_AT_ONCE = 2
+"""A pull request's plan shares the cloud's rate limits with the repair of drift."""
 
 
 def new_engine(
@@ -46,6 +54,7 @@ def new_engine(
 
 def run_agent(
     flags: SourceFlags,
+    forge_flags: ForgeFlags,
     common: Common,
     options: Options,
     masker: Masker,
@@ -54,28 +63,71 @@ def run_agent(
     timeout: float,
     listen: tuple[str, int],
 ) -> int:
+    forge, app_token = connect(forge_flags, flags, masker) or (None, None)
     with (
         _signalled() as is_signalled,
         open_state(common, for_agent=True) as store,
-        closing(open_source(flags, Path(common.state, "git"))) as source,
+        closing(open_source(flags, Path(common.state, "git"), app_token)) as source,
+        ExitStack() as stack,
     ):
         for secret in source.secrets:
             masker.learn(secret)
         engine = new_engine(store, source, common, options, masker)
         runner = Runner(engine, interval)
+        feedback = None
+        if forge:
+            branch = flags.branch and flags.branch.removeprefix("refs/heads/")
+            feedback = stack.enter_context(closing(Feedback(engine, forge, branch, masker)))
+            feedback.report_commits()
         if options.once:
-            return _converge(engine, runner, timeout, is_signalled)
+            status = _converge(engine, runner, timeout, is_signalled)
+            if feedback:
+                feedback.finish()
+            return status
 
-        from trueup.web.server import serving
-
-        with serving(*listen, runner.started.is_set) as port:
-            owner = store.settings().owner
-            log.info("started", source=source.origin, owner=owner, listen=f"{listen[0]}:{port}")
-            source.watch(runner.wake)
-            watcher = _Watcher(engine, lambda _: None, REPORT_EVERY)
-            runner.run(lambda: watcher.look() or is_signalled())
-        log.info("stopped")
+        if feedback and flags.url:
+            pulls = PullSource(flags.url, cache=Path(common.state, "pulls"), **git_settings(flags, app_token))
+            stack.callback(pulls.close)
+            feedback.plan_pull_requests(pulls, _previewer(engine, source, common, masker), interval)
+        _serve(engine, runner, source, feedback, listen, is_signalled)
         return 0
+
+
+def _previewer(engine: Engine, source: Source, common: Common, masker: Masker) -> Previewer:
+    return Previewer(
+        catalog=Catalog.installed(),
+        secrets=open_store(common.secrets),
+        masker=masker,
+        origin=source.origin,
+        owner=engine.books.store.settings().owner,
+        max_deletes=engine.options.max_deletes,
+        each=partial(in_parallel, most=PLAN_READS_AT_ONCE),
+    )
+
+
+def _serve(
+    engine: Engine,
+    runner: Runner,
+    source: Source,
+    feedback: Feedback | None,
+    listen: tuple[str, int],
+    is_signalled: Callable[[], bool],
+) -> None:
+    from trueup.web.server import serving
+
+    def wake() -> None:
+        runner.wake()
+        if feedback:
+            feedback.wake()
+
+    secret = os.environ.get("TRUEUP_WEBHOOK_SECRET", "").strip()
+    with serving(*listen, runner.started.is_set, webhook_secret=secret, wake=wake) as port:
+        owner = engine.books.store.settings().owner
+        log.info("started", source=source.origin, owner=owner, listen=f"{listen[0]}:{port}")
+        source.watch(runner.wake)
+        watcher = _Watcher(engine, lambda _: None, REPORT_EVERY)
+        runner.run(lambda: watcher.look() or is_signalled())
+    log.info("stopped")
 
 
 def _converge(engine: Engine, runner: Runner, timeout: float, is_signalled: Callable[[], bool]) -> int:

@@ -1,15 +1,16 @@
 """How far the cloud is from Git, as a whole."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from trueup.manifests.objects import Key
+from trueup.manifests.objects import Key, Managed
 from trueup.plan.changes import Hold
 from trueup.plan.holds import hold_over
 from trueup.plan.ledger import Phase
 from trueup.reconcile import conditions
 from trueup.reconcile.books import Books
 from trueup.reconcile.deleter import DELETING_NOTE
-from trueup.state.values import PENDING
+from trueup.state.values import PENDING, Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,11 +18,15 @@ class Progress:
     total: int
     unfinished: dict[Key, str]
     """What is not as Git asks, and why, leaving out what only waits for an approval."""
+    failing: dict[Key, str]
+    """Those of the unfinished that mere waiting will not finish."""
     under_way: list[Key]
     notes: dict[Key, str]
     """Differences that are left alone."""
     held: int
     hold: Hold | None
+    vanished: list[Key]
+    """Data that has gone from the cloud, and whose making anew is held."""
 
     @property
     def done(self) -> int:
@@ -61,6 +66,16 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
     under_way += [it.key for it in leaving if it.departure and it.departure.note == DELETING_NOTE]
     notes = {key: it.synced.message for key, it in statuses.items() if it.synced.status and it.synced.message}
     return Progress(
+        failing={
+            key: why
+            for key, why in unfinished.items()
+            if (
+                _has_failed(key, resources, statuses) if key in resources else _is_stuck(why, bool(under_way))
+            )
+        },
+        vanished=[
+            it.key for it in steps if not it.approved and any("has vanished" in why for why in it.reasons)
+        ],
         under_way=under_way,
         notes=notes,
         total=len(resources) + len(leaving),
@@ -68,3 +83,21 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
         held=len(held),
         hold=hold_over(steps),
     )
+
+
+def _has_failed(key: Key, resources: Mapping[Key, Managed], statuses: Mapping[Key, Status]) -> bool:
+    synced, ready = statuses[key].synced, statuses[key].ready
+    if synced.reason == conditions.WAITING:
+        # Any other cause is unfinished itself, and speaks for this.
+        waits_for = (target for target in resources[key].after if not statuses[target].ready.status)
+        return any(statuses[target].synced == conditions.PAUSED for target in waits_for)
+    if synced.status:
+        return ready.reason != conditions.CREATING.reason
+    return synced.reason not in (PENDING.reason, conditions.APPLYING, conditions.HELD)
+
+
+def _is_stuck(note: str, others_under_way: bool) -> bool:
+    """For a deletion, by the deleter's note."""
+    if note.startswith("not deleted yet"):
+        return not others_under_way and not note.endswith("has to go first")
+    return note.startswith("its deletion failed")

@@ -44,8 +44,8 @@ PATIENT = Retrying(
 """For `trueup plan`, which has no queue to try again for it."""
 
 
-def in_parallel(examine: Examine, keys: list[Key]) -> Iterator[Finding]:
-    with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+def in_parallel(examine: Examine, keys: list[Key], most: int = MOST_AT_ONCE) -> Iterator[Finding]:
+    with ThreadPoolExecutor(most) as pool:
         yield from pool.map(examine, keys)
 
 

@@ -130,7 +130,7 @@ class Confinement:
         log.warning("a plan cannot read it", resource=str(manifest.key), cause=self._mask(str(error)))
         what = _FAILURES.get(type(error), "the request failed")
         sort = type(error) if isinstance(error, CloudError) else Rejected
-        return sort(f"{what}; the agent's log has the cause")
+        return sort(f"{what}; the log has the cause")
 
     def screen(self, facts: Facts) -> Facts:
         if facts.found is None or self._is_ours(facts):

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
 
+from trueup.errors import TrueupError
 from trueup.source.snapshot import SourceUnavailable
 
 NOT_INSTALLED = "git is not installed, or not on PATH. Install Git 2.30 or later"
@@ -44,16 +46,29 @@ class GitFailed(SourceUnavailable):
     """Git ran and reported a failure, in the words that are the message."""
 
 
+class TooLarge(TrueupError):
+    """A stranger's commit goes beyond a bound. Trying again will not help."""
+
+
 class GitCommand:
-    def __init__(self, *, timeout: float, secrets: Sequence[str] = ()) -> None:
+    def __init__(
+        self, *, timeout: float, secrets: Sequence[str] = (), most_output: int | None = None
+    ) -> None:
         self._timeout = timeout
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._most_output = most_output
+        self.secrets = secrets
         # Guards the next two, so that nothing starts once `close` has looked.
         self._lock = threading.Lock()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._closed = False
 
-    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        statuses: Sequence[int] = (0,),
+    ) -> bytes:
         with self._lock:
             self._check_open()
             # GitPython ends the process when this handle is dropped.
@@ -62,7 +77,10 @@ class GitCommand:
             self._running.add(process)
 
         try:
-            output, errors = process.communicate(stdin, timeout=self._timeout)
+            if self._most_output is None:
+                output, errors = process.communicate(stdin, timeout=self._timeout)
+            else:
+                output, errors = _communicate(process, stdin, self._timeout, self._most_output)
         except subprocess.TimeoutExpired:
             raise SourceUnavailable(
                 f"Git timed out after {self._timeout:g} s. Check that the server is up and can be reached"
@@ -73,7 +91,7 @@ class GitCommand:
                 _kill(process)
             process.wait()
 
-        if process.returncode != 0:
+        if process.returncode not in statuses:
             self._check_open()
             raise GitFailed(self._words(errors) or f"Git ended with status {process.returncode}")
         return output
@@ -90,7 +108,7 @@ class GitCommand:
 
     def _words(self, errors: bytes) -> str:
         text = errors.decode(errors="replace")
-        for secret in self._secrets:
+        for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "***")
         return " ".join(text.split())
 
@@ -116,6 +134,34 @@ def _start(args: Sequence[str], env: Mapping[str, str]) -> Any:
         return git.Git().execute(command, as_process=True, env={**ENVIRONMENT, **env}, **options)
     except (OSError, git.GitCommandNotFound) as error:
         raise SourceUnavailable(f"Git could not be started: {error}") from None
+
+
+def _communicate(
+    process: subprocess.Popen[bytes], stdin: bytes, timeout: float, most: int
+) -> tuple[bytes, bytes]:
+    """As `Popen.communicate`, which has no bound on what it keeps."""
+
+    def feed(pipe: IO[bytes]) -> None:
+        with contextlib.suppress(BrokenPipeError), pipe:
+            pipe.write(stdin)
+
+    def drain(pipe: IO[bytes]) -> bytes:
+        with pipe:
+            return pipe.read(most + 1)
+
+    assert process.stdin and process.stdout and process.stderr
+    with ThreadPoolExecutor(3) as pool:
+        pool.submit(feed, process.stdin)
+        output, errors = pool.submit(drain, process.stdout), pool.submit(drain, process.stderr)
+        try:
+            if len(output.result(timeout)) > most:
+                raise TooLarge(f"its files or its history come to more than {most // 2**20} MiB")
+            process.wait(timeout)
+            return output.result(), errors.result(timeout)
+        except TimeoutError:
+            raise subprocess.TimeoutExpired(process.args, timeout) from None
+        finally:
+            _kill(process)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

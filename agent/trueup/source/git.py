@@ -5,9 +5,11 @@ Any thread may call any method. They take turns on the cache's lock, except `clo
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
+from trueup.errors import TrueupError
 from trueup.source import history
 from trueup.source.cache import Cache, location
 from trueup.source.command import GitCommand, GitFailed
@@ -22,6 +24,8 @@ FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-
 
 
 class GitSource:
+    MOST_OUTPUT: ClassVar[int | None] = None
+
     def __init__(
         self,
         url: str,
@@ -29,18 +33,23 @@ class GitSource:
         branch: str | None,
         path: str,
         cache: Path,
-        token: str | None = None,
+        token: str | Callable[[], str] | None = None,
         ssh_key: Path | None = None,
         known_hosts: Path | None = None,
         timeout: float = 60,
     ) -> None:
+        """A token that expires is given as a function, which is asked before each fetch."""
         self._branch = branch.removeprefix("refs/heads/") if branch else None
         if self._branch:
             check_branch(self._branch)
         self._path = clean_path(path)
-        self._remote = parse_remote(url, token=token, ssh_key=ssh_key, known_hosts=known_hosts)
+        self._remote_with = partial(parse_remote, url, ssh_key=ssh_key, known_hosts=known_hosts)
+        self._remote = self._remote_with(token=None if callable(token) else token)
+        self._token = token if callable(token) and self._remote.url.startswith("http") else None
         self._url = self._remote.url
-        self._command = GitCommand(timeout=timeout, secrets=self._remote.secrets)
+        self._command = GitCommand(
+            timeout=timeout, secrets=self._remote.secrets, most_output=self.MOST_OUTPUT
+        )
         self._cache = Cache(cache, self._command, timeout=timeout)
         self._repository = self._cache.repository
         self._last: Snapshot | None = None
@@ -130,6 +139,7 @@ class GitSource:
 
     def _contact(self, git_dir: Path, args: Sequence[str], refs: Sequence[str] = ()) -> bytes:
         """Raises `GitFailed` only where the cache may be to blame."""
+        self._refresh_token()
         remote = self._remote
         try:
             command = [*location(git_dir), *remote.options, *args, "--", self._url, *refs]
@@ -144,6 +154,14 @@ class GitSource:
             raise
         except SourceUnavailable as error:
             raise self._unavailable(str(error)) from None
+
+    def _refresh_token(self) -> None:
+        if self._token:
+            try:
+                self._remote = self._remote_with(token=self._token())
+            except TrueupError as error:
+                raise self._unavailable(str(error)) from None
+            self._command.secrets = self._remote.secrets
 
     def _contact_with_suffix(self, git_dir: Path, args: Sequence[str], refs: Sequence[str]) -> bytes:
         self._url += ".git"

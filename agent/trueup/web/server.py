@@ -1,4 +1,4 @@
-"""The probes: /healthz while the process serves, /readyz once it has looked at its source."""
+"""The probes: /healthz while the process serves, /readyz once it has looked at its source. And /webhook."""
 
 import socket
 import threading
@@ -12,10 +12,13 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
 from trueup.errors import TrueupError
+from trueup.web.webhook import webhook_route
 
 
 @contextmanager
-def serving(host: str, port: int, is_ready: Callable[[], bool]) -> Iterator[int]:
+def serving(
+    host: str, port: int, is_ready: Callable[[], bool], *, webhook_secret: str, wake: Callable[[], None]
+) -> Iterator[int]:
     """Serve from a thread. Gives the port, which the system picks if `port` is 0."""
 
     async def healthz(_: Request) -> PlainTextResponse:
@@ -33,7 +36,9 @@ def serving(host: str, port: int, is_ready: Callable[[], bool]) -> Iterator[int]
             f"cannot listen on {host}:{port}: {error.strerror}; give another --listen"
         ) from None
 
-    app = Starlette(routes=[Route("/healthz", healthz), Route("/readyz", readyz)])
+    app = Starlette(
+        routes=[Route("/healthz", healthz), Route("/readyz", readyz), webhook_route(webhook_secret, wake)]
+    )
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="error", lifespan="off"))
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

@@ -69,6 +69,9 @@ class Setting(AwsKind[F]):
     def check(self, resource: Resource[F]) -> Problems:
         yield from super().check(resource)
         bucket, annotated = self.identify(resource), _bucket_in(resource.external_name)
+        if bucket.startswith("arn:"):
+            # The SDK would take the host to call from it.
+            yield "bucket", "is an ARN; give the bucket's name"
         # What is not a bucket's name may be the placeholder of a reference.
         if annotated and annotated != bucket and BUCKET_NAME.allows(bucket):
             yield "bucket", f"is {bucket!r}, but the external name says {annotated!r}"

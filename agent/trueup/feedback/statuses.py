@@ -1,0 +1,47 @@
+"""Posting a status only when it is news. The forge is asked once what a commit has."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+
+import structlog
+
+from trueup.forge.interface import Forge, ForgeRefusal, PullRequest, Status
+
+log = structlog.get_logger()
+
+KEPT = 2000
+
+
+class Statuses:
+    """For one context, and one thread."""
+
+    def __init__(self, forge: Forge, context: str, mask: Callable[[str], str] = str) -> None:
+        self._forge = forge
+        self._context = context
+        self._mask = mask
+        self._known: OrderedDict[str, Status | None] = OrderedDict()
+
+    def current(self, commit: str) -> Status | None:
+        if commit not in self._known:
+            self._known[commit] = self._forge.status(commit, self._context)
+            if len(self._known) > KEPT:
+                self._known.popitem(last=False)
+        return self._known[commit]
+
+    def post(self, commit: str, status: Status, on: PullRequest | str) -> None:
+        # Masked before it is cut, since half a secret would not be recognised.
+        status = Status(status.state, self._mask(status.description)).fitted()
+        if status == self.current(commit):
+            return
+        # If the reply is lost, only the forge knows.
+        del self._known[commit]
+        try:
+            self._forge.post_status(commit, self._context, status, on)
+        except ForgeRefusal as refusal:
+            if refusal.code != 422:
+                raise
+            # As when a commit has had the 1,000 statuses that GitHub allows.
+            log.warning("the forge will not take this status", commit=commit[:12], cause=str(refusal))
+        else:
+            log.info("status posted", context=self._context, commit=commit[:12], state=status.state.value)
+        self._known[commit] = status

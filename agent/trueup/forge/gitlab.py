@@ -1,0 +1,97 @@
+"""GitLab, where a status is a job in a pipeline and may only move forward."""
+
+from functools import cached_property
+from urllib.parse import quote
+
+from trueup.forge.client import Client, understood
+from trueup.forge.interface import Comment, ForgeRefusal, PullRequest, State, Status
+
+# A job cannot be made pending twice, so its second description comes with `running`. There is no third.
+_STATES = {
+    State.PENDING: ("pending", "running"),
+    State.SUCCESS: ("success",),
+    State.FAILURE: ("failed",),
+    State.OVERTAKEN: ("canceled",),
+}
+
+
+class GitLab:
+    longest_comment = 1_000_000
+
+    def __init__(self, client: Client, repository: str) -> None:
+        self._client = client
+        self._path = f"/projects/{quote(repository, safe='')}"
+
+    @understood()
+    def default_branch(self) -> str:
+        return str(self._client.get(self._path)["default_branch"])
+
+    @understood()
+    def pull_requests(self, base: str) -> list[PullRequest]:
+        path = f"{self._path}/merge_requests"
+        return [
+            PullRequest(
+                number=int(item["iid"]),
+                head=item["sha"],
+                ref=f"refs/merge-requests/{int(item['iid'])}/head",
+                branch=item["source_branch"],
+                fork=item["source_project_id"] != item["target_project_id"],
+            )
+            for item in self._client.items(path, state="opened", target_branch=base, per_page=100)
+            # It has none until GitLab has prepared it.
+            if item["sha"]
+        ]
+
+    @understood()
+    def status(self, commit: str, context: str) -> Status | None:
+        path = f"{self._path}/repository/commits/{commit}/statuses"
+        ours = [it for it in self._client.items(path, name=context, per_page=100) if it["name"] == context]
+        if not ours:
+            return None
+        newest = max(ours, key=lambda item: item["id"])
+        states = {word: state for state, words in _STATES.items() for word in words}
+        return Status(states.get(newest["status"], State.OVERTAKEN), newest["description"] or "")
+
+    def post_status(self, commit: str, context: str, status: Status, on: PullRequest | str) -> None:
+        body = {"name": context, "description": status.description, **self._place(commit, on)}
+        for state in _STATES[status.state]:
+            try:
+                self._client.write("POST", f"{self._path}/statuses/{commit}", {**body, "state": state})
+                return
+            except ForgeRefusal as refusal:
+                if refusal.code != 400 or "cannot transition" not in str(refusal).lower():
+                    raise
+
+    @understood()
+    def comment(self, pull: PullRequest, marker: str) -> Comment | None:
+        for item in self._client.items(self._notes(pull), order_by="created_at", sort="asc", per_page=100):
+            if item["body"].startswith(marker) and item["author"]["id"] == self._user:
+                return Comment(int(item["id"]), item["body"])
+        return None
+
+    def post_comment(self, pull: PullRequest, body: str, replacing: Comment | None) -> None:
+        if replacing:
+            self._client.write("PUT", f"{self._notes(pull)}/{replacing.id}", {"body": body})
+        else:
+            self._client.write("POST", self._notes(pull), {"body": body})
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _notes(self, pull: PullRequest) -> str:
+        return f"{self._path}/merge_requests/{pull.number}/notes"
+
+    @cached_property
+    def _user(self) -> int:
+        return int(self._client.get("/user")["id"])
+
+    @understood()
+    def _place(self, commit: str, on: PullRequest | str) -> dict[str, str | int]:
+        """The merge request's own pipeline if it has one, since a new one would hide it."""
+        if isinstance(on, str):
+            return {"ref": on}
+        request = self._client.get(f"{self._path}/merge_requests/{on.number}")
+        pipeline = request.get("head_pipeline") or {}
+        if (pipeline.get("sha"), pipeline.get("project_id")) == (commit, request["target_project_id"]):
+            return {"pipeline_id": pipeline["id"], "ref": pipeline["ref"]}
+        return {"ref": on.ref if on.fork or len(on.branch) > 255 else on.branch}
