@@ -6,7 +6,6 @@ import re
 import httpx
 import pytest
 
-from tests.support.gitea import PASSWORD
 from tests.support.manifests import bucket, topic
 from tests.support.trueup import eventually
 
@@ -92,8 +91,9 @@ def test_a_webhook_wakes_it_and_a_readers_pull_request_is_a_forks(
     hostile = "@ada #1 <h1>x ``` [x](//x.example)"
     repo.commit({f"{hostile.replace('/', '')}.yaml": topic("d", {hostile: 1})})
     gitea.push(repo, "refs/for/main/topic", user="eve")
-    (comment,) = eventually(lambda: [it for it in gitea.comments(1) if "Errors" in it])
-    body = {"Text": comment, "Mode": "comment", "Context": "/ada/infra"}
-    html = httpx.post(f"{gitea.url}/api/v1/markup", json=body, auth=("ada", PASSWORD)).text
-    assert "@ada" in html and not re.search("<h1|<a [^>]*href", html)
+    eventually(lambda: "Errors" in gitea.comments(1)[0])
+    gitea.call("PATCH", gitea.repo, {"private": False})
+    page = httpx.get(f"{gitea.url}/ada/infra/pulls/1", timeout=60).text
+    rendered = re.search(r"<h3[^>]*>Trueup plan.*?<sub>", page, re.DOTALL)[0]
+    assert "@ada" in rendered and not re.search("<h1|<a [^>]*href", rendered)
     assert moto.calls == []

@@ -48,9 +48,11 @@ def test_a_link_out_of_the_tree_is_a_problem_and_is_not_read(repo, merge, tmp_pa
 
 
 @pytest.mark.slow
-def test_an_ignore_pattern_that_never_ends_is_stopped(repo, merge, monkeypatch):
+def test_links_that_multiply_a_folder_are_stopped(repo, merge, monkeypatch):
     monkeypatch.setattr(pulls, "TRIAL_SECONDS", 3)
-    repo.commit({".trueupignore": "*a" * 30 + "b", f"infra/{'a' * 200}.yaml": ""})
+    for number in range(990):
+        (repo.path / f"infra/link{number}").symlink_to("../many")
+    repo.commit({f"many/{number}.yaml": "" for number in range(5000)})
     with pytest.raises(TooLarge, match="cannot be read within 3 s"):
         merge()
 
