@@ -81,7 +81,7 @@ def test_more_deletions_than_can_be_named_are_counted():
 
 def test_drift_in_a_changed_resource_is_marked():
     fields = (FieldDiff(path="a", old=1, new=2), FieldDiff(path="b", old=3, new=4, drift=True))
-    expected = "- a: 1\n+ a: 2\n# drift, and not from this change:\n- b: 3\n+ b: 4"
+    expected = "- a: 1\n+ a: 2\n# drift, changed in the cloud and not in Git:\n- b: 3\n+ b: 4"
     assert expected in text_of(change(Action.UPDATE, "x", fields=fields))
 
 

@@ -6,7 +6,9 @@ import re
 
 import pytest
 
+from tests.support.forges import TOKEN
 from tests.support.manifests import aws, policy_text, queue, topic
+from tests.support.trueup import eventually
 
 
 def latest(fake, number):
@@ -200,3 +202,21 @@ def test_idle_cycles_and_a_restart_post_nothing(fake, repo, start, moto, cycles)
     assert [status for _, _, status in fake.requests] == [304] * cycles
     start(fake).cycle()
     assert (fake.writes, moto.writes) == ([], [])
+
+
+@pytest.mark.slow
+def test_a_long_plan_holds_up_neither_a_repair_nor_a_stop(trueup, github, moto, monkeypatch):
+    def topics():
+        return moto.client("sns").list_topics()["Topics"]
+
+    monkeypatch.setenv("TRUEUP_FORGE_TOKEN", TOKEN)
+    trueup.push({"a.yaml": topic("a")})
+    number = github.open({"q.yaml": "".join(queue(f"q{number}") for number in range(500))})
+    moto.fail("sqs:*", 400, "RequestThrottled", math.inf)
+    agent = trueup.start(*github.flags)
+    eventually(lambda: any(call.startswith("sqs:") for call in moto.calls))
+
+    moto.client("sns").delete_topic(**topics()[0])
+    eventually(topics)
+    trueup.stop(agent)
+    assert github.history(github.head(number)) == [("pending", "Planning")]

@@ -49,6 +49,16 @@ def test_a_commit_that_was_left_pending_is_closed_after_a_restart(github, repo, 
     assert (states(github, first), states(github, second)) == (["pending", "error"], ["success"])
 
 
+def test_an_earlier_commit_that_the_forge_does_not_have_is_let_go(github, repo, start):
+    first = repo.commit({"infra/README.md": "1"})
+    start(github).fetch()
+    repo.commit({"infra/README.md": "2"})
+    github.refuse(404, only=first)
+    agent = start(github)
+    agent.fetch()
+    assert agent.sync.step()
+
+
 def test_only_drift_that_cannot_be_repaired_turns_it_red_and_back(github, repo, start, moto):
     commit = repo.commit({"infra/a.yaml": topic("a")})
     agent = start(github, drift_interval=10)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.manifests import REGION, aws, bucket, named, policy_text, queue, rds, topic
 from trueup.catalog import Catalog
+from trueup.feedback.comment import report
 from trueup.reconcile.preview import Previewer, before_in
 from trueup.reconcile.untrusted import Budget
 from trueup.secrets.masking import Masker
@@ -180,6 +181,20 @@ def test_reads_are_bounded_and_go_only_to_regions(trueup, moto, propose):
 def test_an_orphan_that_a_squash_would_delete_says_so(trueup, propose):
     trueup.push({"a.yaml": topic("a", deletionPolicy="Delete"), "b.yaml": topic("b"), "c.yaml": topic("c")})
     steps = [{"a.yaml": topic("a", deletionPolicy="Orphan")}, {"a.yaml": None, "b.yaml": None}]
-    a, b = propose(steps).plan.changes
+    preview = propose(steps)
+    a, b = preview.plan.changes
     assert (a.action, b.action, b.warnings) == ("orphan", "orphan", ())
     assert "DELETED" in a.warnings[0]
+    assert report(preview, None, 9000).status.description == "2 to orphan; 1 to delete if it is squashed"
+
+
+@pytest.mark.slow
+def test_lifting_a_pause_owns_the_repair_that_follows(trueup, moto, propose):
+    fields = {"displayName": "ours"}
+    trueup.push({"a.yaml": topic("a", fields)})
+    trueup.push({"a.yaml": topic("a", fields, annotations={"crossplane.io/paused": "true"})})
+    (found,) = moto.client("sns").list_topics()["Topics"]
+    moto.client("sns").set_topic_attributes(**found, AttributeName="DisplayName", AttributeValue="emergency")
+    written = report(propose({"a.yaml": topic("a", fields)}), None, 9000)
+    assert written.status.description == "1 to update"
+    assert '- displayName: "emergency"' in written.text

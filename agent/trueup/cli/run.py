@@ -22,6 +22,7 @@ from trueup.reconcile.preview import Previewer
 from trueup.reconcile.progress import Progress, progress
 from trueup.reconcile.runner import Runner
 from trueup.reconcile.survey import in_parallel
+from trueup.reconcile.untrusted import Budget
 from trueup.secrets.masking import Masker
 from trueup.secrets.store import open_store
 from trueup.secrets.vault import Vault
@@ -102,6 +103,7 @@ def _previewer(engine: Engine, source: Source, common: Common, masker: Masker) -
         owner=engine.books.store.settings().owner,
         max_deletes=engine.options.max_deletes,
         each=partial(in_parallel, most=PLAN_READS_AT_ONCE),
+        budget=Budget(is_called_off=lambda: engine.books.stopping),
     )
 
 

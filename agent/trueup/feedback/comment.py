@@ -11,6 +11,7 @@ from trueup.forge.interface import State, Status
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Change, FieldDiff, Hold, Plan
 from trueup.reconcile.preview import Preview
+from trueup.reconcile.untrusted import IF_SQUASHED
 from trueup.spelling import count, listing
 
 MOST_DIFF_LINES = 200
@@ -61,6 +62,8 @@ def _lay_out(page: "_Page", owner: str | None, plan: Plan, preview: Preview) -> 
     summary = totals(own) or "no changes"
     if waiting:
         summary += f"; {count(len(waiting), 'earlier deletion')} still to be done"
+    if at_risk := sum(IF_SQUASHED in change.warnings for change in own):
+        summary += f"; {at_risk} to delete if it is squashed"
     if plan.hold:
         summary += "; held for approval"
     page.add(_title(owner, summary))
@@ -200,7 +203,7 @@ def _folded(change: Change) -> str:
 def _field(field: FieldDiff, change: Change) -> Iterator[tuple[str, str]]:
     old, new = spelled(field.old), spelled(field.new)
     if field.drift and not change.drift:
-        yield "#", "drift, and not from this change:"
+        yield "#", "drift, changed in the cloud and not in Git:"
     if len(old) > 1 and len(new) > 1 and max(len(old), len(new)) <= 10 * MOST_DIFF_LINES:
         yield " ", f"{field.path}:"
         yield from ((sign, f"  {text}") for sign, text in differing(old, new))

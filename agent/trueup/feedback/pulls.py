@@ -84,6 +84,9 @@ class PullPlans:
                 with self._retries.attempt(subject, pull_request=pull.number):
                     if is_stale:
                         self._reviews[pull.number] = self._review(pull)
+                    # A plan that a stop has cut short says nothing of the pull request.
+                    if self._engine.books.stopping:
+                        return
                     self._post(pull, self._reviews[pull.number])
             if self._clock() > began + LONGEST_TURN:
                 break

@@ -6,7 +6,7 @@ from math import inf
 
 from trueup.feedback.retries import Retries
 from trueup.feedback.statuses import Statuses
-from trueup.forge.interface import Forge, State, Status
+from trueup.forge.interface import Forge, ForgeRefusal, State, Status
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.progress import Progress, progress
 from trueup.spelling import count, listing
@@ -122,7 +122,13 @@ class SyncStatus:
             self._retries.forget(oldest)
 
     def _post(self, commit: str, owed: _Owed) -> None:
-        current, status = self._statuses.current(commit), owed.status
+        try:
+            current, status = self._statuses.current(commit), owed.status
+        except ForgeRefusal as refusal:
+            # A commit from before a force-push, or from another source, is not there to be closed.
+            if owed.status.state is State.OVERTAKEN and refusal.code in (404, 422):
+                return
+            raise
         if (current.state if current else None) not in owed.over:
             return
         if current and current.state is status.state is State.FAILURE:

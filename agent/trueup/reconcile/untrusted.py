@@ -8,7 +8,7 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import Any
@@ -40,7 +40,7 @@ _REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d{1,2}")
 
 _FAILURES: dict[type, str] = {Denied: "access was denied", Throttled: "the cloud is throttling"}
 _NOT_COMPARED = "not ours, so its fields are neither shown nor compared"
-_IF_SQUASHED = "a squash hides the commit that keeps it, and then it is DELETED"
+IF_SQUASHED = "a squash hides the commit that keeps it, and then it is DELETED"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +51,7 @@ class Budget:
     """After this, no read begins."""
     drift_reads: int = 200
     """Resources that the snapshot does not touch are read only while the plan has fewer than this."""
+    is_called_off: Callable[[], bool] = lambda: False
 
 
 class Confinement:
@@ -101,6 +102,7 @@ class Confinement:
             replace(
                 change,
                 reason=mask(change.reason),
+                drift=change.drift and not self._resumes(change.key),
                 fields=tuple(replace(it, old=mask(it.old), new=mask(it.new)) for it in change.fields),
                 warnings=(*mask(change.warnings), *self._warnings(change)),
             )
@@ -119,7 +121,7 @@ class Confinement:
             if self._reads > self._budget.reads:
                 most = count(self._budget.reads, "read")
                 raise Rejected(f"the plan has used up its {most}. Split the pull request")
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > self._deadline or self._budget.is_called_off():
             raise Rejected(f"the plan has used up its {self._budget.seconds:g} s")
 
     def explain(self, manifest: Managed, error: Exception) -> Exception:
@@ -191,13 +193,20 @@ class Confinement:
             touched.update(record.key for record in self._ledger if record.phase is Phase.LEAVING)
         return frozenset(touched)
 
+    def _resumes(self, key: Key) -> bool:
+        """Drift that the base leaves alone is repaired only because of the snapshot."""
+        was = self._base.resources.get(key)
+        return key in self.touched and (
+            not was or was.paused or not (was.may("Update") and was.may("Create"))
+        )
+
     def _warnings(self, change: Change) -> Iterator[str]:
         if change.key in self._foreign and change.action is not Action.BLOCKED:
             yield f"it is {_NOT_COMPARED}; `trueup plan` shows what would change"
         record, last = self._ledger.managed(change.key), self._base.resources.get(change.key)
         if change.action is Action.ORPHAN and record and last:
             consents = not record.manifest.refuses_deletion and not last.refuses_deletion
-            yield from [_IF_SQUASHED] if consents else []
+            yield from [IF_SQUASHED] if consents else []
 
     def _notes(self, plan: Plan) -> Iterator[str]:
         base, own = _setup(self._base), _setup(self._written)

@@ -65,6 +65,7 @@ def test_what_needs_no_cloud_works_without_any_field(kind):
         ("RolePolicyAttachment", f"other/{ARN}", {"role": "app", "policyArn": ARN}, "role"),
         ("RolePolicyAttachment", f"app/{ARN}2", {"role": "app", "policyArn": ARN}, "policyArn"),
         ("RolePolicyAttachment", None, {"role": "arn:aws:iam::123456789012:role/app"}, "role"),
+        ("BucketVersioning", None, {"bucket": "arn:aws:s3:eu-west-1:123456789012:accesspoint/a"}, "bucket"),
         ("Topic", None, {"fifoTopic": True}, ""),
         ("Topic", "events.fifo", {"fifoTopic": False}, "fifoTopic"),
         ("Queue", None, {"name": "a.b"}, "name"),
