@@ -20,6 +20,7 @@ class Subject:
     def __init__(self, case, cloud, trueup):
         self.case, self.cloud, self.trueup = case, cloud, trueup
         self.fields = case.fields
+        trueup.begin_long_ago()
         for path, value in case.secrets.items():
             trueup.put_secret(path, value)
         # The bystander keeps the repository from being empty, which would hold any deletion.

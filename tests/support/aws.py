@@ -216,7 +216,9 @@ def _error(call, failure):
         body = json.dumps({"__type": failure.code, "message": failure.message})
         return Response(body, failure.status, content_type="application/x-amz-json-1.0")
     body = f"<Error><Code>{failure.code}</Code><Message>{escape(failure.message)}</Message></Error>"
-    if not call.operation.startswith("s3:"):
+    if call.operation.startswith("ec2:"):
+        body = f"<Response><Errors>{body}</Errors></Response>"
+    elif not call.operation.startswith("s3:"):
         body = f"<ErrorResponse>{body}</ErrorResponse>"
     return Response(body, failure.status, content_type="text/xml")
 

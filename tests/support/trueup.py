@@ -7,13 +7,15 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest.mock import patch
 
 import pytest
 
 from trueup.cli.main import main
+from trueup.state.database import Database
+from trueup.state.store import Store
 
 OWNER = "platform"
 
@@ -67,6 +69,11 @@ class Trueup:
                 status = stop.code or 0
         assert "Traceback" not in err.getvalue(), err.getvalue()
         return Outcome(status, out.getvalue(), err.getvalue())
+
+    def begin_long_ago(self):
+        """Start from an empty state that is too old to make a create wait for an intent that was lost."""
+        with closing(Store(Database(str(self.state), create=True))) as store:
+            store.change_settings(began=time.time() - 3600)
 
     def once(self, *flags, status=0):
         outcome = self(

@@ -37,6 +37,8 @@ def decide_present(facts: Facts, found: Found) -> Decision:
         return Decision(change=blocked(manifest, reason))
 
     changes = _changes(facts, found)
+    unfinished = found.unfinished if facts.record and facts.record.finishing else ()
+    changes += [it for it in unfinished if all(it.path != change.path for change in changes)]
     may_write = manifest.may("Update") or bool(facts.record and facts.record.finishing)
     if may_write and (fixed := [change for change in changes if change.immutable]):
         return _refuse_replacement(facts, found, whose, fixed)
@@ -52,7 +54,7 @@ def decide_present(facts: Facts, found: Found) -> Decision:
         change=_describe(facts, found, whose, changes if may_write else [], marking),
         record=record if writes else _applied(facts, record, release=may_write),
         writes=writes,
-        usable=not any(change.path[-1] == OWNER_TAG for change in marking),
+        usable=not (unfinished or any(change.path[-1] == OWNER_TAG for change in marking)),
         note=_note(changes) if not may_write else "; ".join(_outgrown(facts, found)),
         trouble=lost_secrets(facts),
     )

@@ -75,6 +75,8 @@ class Found:
     """Fields whose value could not be learned. They never count as drift."""
     changes: tuple[FieldChange, ...] | None = None
     """For a kind that computes its own diff. None leaves the comparing to the engine."""
+    unfinished: tuple[FieldChange, ...] = ()
+    """What `update` must still do, if this follows our own create, before anything may use the resource."""
     private: Values | None = None
     """The kind's own state, stored as it is and handed back. The kind versions it. Never a secret."""
     raw: Any = field(default=None, repr=False, compare=False)
