@@ -60,6 +60,8 @@ class Gitea:
         )
 
     def open(self, branch, title="A change"):
+        # Gitea takes note of a first push in the background.
+        eventually(lambda: not self.call("GET", self.repo)["empty"])
         return self.call("POST", f"{self.repo}/pulls", {"head": branch, "base": "main", "title": title})[
             "number"
         ]
