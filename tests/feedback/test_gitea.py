@@ -8,6 +8,9 @@ import pytest
 
 from tests.support.manifests import bucket, topic
 from tests.support.trueup import eventually
+from trueup.forge.client import Client, FixedToken
+from trueup.forge.github import Gitea
+from trueup.forge.interface import State, Status
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +66,18 @@ def test_from_a_pull_request_to_the_resource(trueup, repo, gitea, token, moto):
     assert [state for _, state, _ in gitea.statuses(first)].count("success") == 1
     files = [trueup.log, *(path for path in trueup.state.rglob("*") if path.is_file())]
     assert not any(token.encode() in path.read_bytes() for path in files)
+
+
+def test_a_status_is_found_among_more_than_a_page_of_others(repo, gitea, token):
+    commit = repo.commit({})
+    gitea.push(repo, "main")
+    eventually(lambda: not gitea.call("GET", gitea.repo)["empty"])
+    forge = Gitea(Client(f"{gitea.url}/api/v1", FixedToken(token)), "ada/infra")
+    statuses = {f"check/{number}": Status(list(State)[number % 4], str(number)) for number in range(55)}
+    for context, status in statuses.items():
+        forge.post_status(commit, context, status, "main")
+    assert {context: forge.status(commit, context) for context in statuses} == statuses
+    assert forge.status(commit, "other") is None
 
 
 def test_a_webhook_wakes_it_and_a_readers_pull_request_is_a_forks(

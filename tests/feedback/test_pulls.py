@@ -65,6 +65,7 @@ def test_the_hold_that_is_shown_is_the_one_that_the_agent_asks_for(fake, repo, s
     approval = fake.open({}, f"Go on\n\n{trailer}")
     agent.plans.step()
     assert "`Topic/a`" in fake.bodies(approval)[0] and "Held" not in fake.bodies(approval)[0]
+    assert f"Its commits approve {trailer.split()[1]}" in fake.bodies(approval)[0]
     merged = fake.merge(approval)
     agent.cycle(10)
     assert (fake.state(merged), moto.client("sns").list_topics()["Topics"]) == ("success", [])

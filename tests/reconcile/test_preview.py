@@ -132,6 +132,7 @@ def test_nothing_is_told_of_what_is_not_ours(trueup, moto, propose):
     assert change.reason == "it could not be read: access was denied; the log has the cause"
 
 
+@pytest.mark.slow
 def test_a_guess_at_a_secret_is_never_confirmed(trueup, propose):
     trueup.put_secret("default/db-password/password", "correct-horse")
     trueup.push({"db.yaml": rds("db")})

@@ -1,7 +1,7 @@
 """`trueup/plan/OWNER` and the comment, for each open pull request against the tracked branch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 import structlog
@@ -18,7 +18,7 @@ from trueup.reconcile.preview import Previewer
 from trueup.reconcile.progress import progress
 from trueup.source.command import TooLarge
 from trueup.source.pulls import Merge, PullSource
-from trueup.spelling import count
+from trueup.spelling import count, listing
 
 log = structlog.get_logger()
 
@@ -153,6 +153,11 @@ class PullPlans:
             if self._statuses.current(pull.head) is None:
                 self._statuses.post(pull.head, Status(State.PENDING, "Planning"), pull)
             preview = self._previewer.plan(merge.merged, merge.trail_from, before, trusted=merge.base)
+        if preview.plan and merge.approvals:
+            note = (
+                f"Its commits approve {listing(sorted(merge.approvals))}. What that covers will not be held."
+            )
+            preview = replace(preview, plan=replace(preview.plan, notes=(note, *preview.plan.notes)))
         result = report(preview, self._owner, self._forge.longest_comment - _FRAME_BYTES)
         return result, not (preview.plan and preview.plan.unread)
 

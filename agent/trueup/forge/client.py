@@ -144,7 +144,7 @@ class Client:
             raise ForgeUnavailable(f"the token was refused, and may be wrong or expired ({said})")
         if code >= 500:
             raise ForgeUnavailable(f"{self._root.host} has failed ({said})")
-        hint = ". Check --forge-repo, and the token's permissions" if code in (403, 404) else ""
+        hint = ". Check --forge and --forge-repo, and the token's permissions" if code in (403, 404) else ""
         raise ForgeRefusal(said + hint, code)
 
     def _follow(self, method: str, url: httpx.URL, headers: dict[str, str], body: object) -> httpx.Response:

@@ -1,10 +1,11 @@
 """GitHub, and Gitea and Forgejo, whose API is modelled on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, ClassVar
 
-from trueup.forge.client import Client, understood
+from trueup.forge.client import MOST_PAGES, Client, understood
 from trueup.forge.interface import Comment, ForgeRefusal, PullRequest, State, Status
 
 _STATES = {
@@ -49,7 +50,7 @@ class GitHub:
     @understood()
     def status(self, commit: str, context: str) -> Status | None:
         states = {word: state for state, word in _STATES.items()}
-        for page in self._client.pages(f"{self._path}/commits/{commit}/status", **self._PAGE):
+        for page in self._status_pages(f"{self._path}/commits/{commit}/status"):
             for item in page["statuses"] or ():
                 if item["context"] == context:
                     state = states.get(item[self._STATE_FIELD], State.OVERTAKEN)
@@ -76,6 +77,9 @@ class GitHub:
     def close(self) -> None:
         self._client.close()
 
+    def _status_pages(self, path: str) -> Iterator[Any]:
+        return self._client.pages(path, **self._PAGE)
+
     def _is_us(self, user: dict[str, Any]) -> bool:
         return bool(user.get("login") == self._login if self._login else user.get("type") == "Bot")
 
@@ -95,6 +99,11 @@ class GitHub:
 class Gitea(GitHub):
     _PAGE: ClassVar[dict[str, int]] = {"limit": 50}
     _STATE_FIELD = "status"
+
+    def _status_pages(self, path: str) -> Iterator[Any]:
+        """These have no link to the next."""
+        pages = (self._client.get(f"{path}?page={number}") for number in range(1, MOST_PAGES))
+        return takewhile(lambda page: page["statuses"], pages)
 
 
 def _is_fork(item: dict[str, Any]) -> bool:

@@ -210,7 +210,7 @@ class Confinement:
 
     def _notes(self, plan: Plan) -> Iterator[str]:
         base, own = _setup(self._base), _setup(self._written)
-        if changed := sorted(key for key in base.keys() | own.keys() if base.get(key) != own.get(key)):
+        if changed := sorted({str(key) for key in base.keys() | own.keys() if base.get(key) != own.get(key)}):
             yield f"The changes to {listing(changed)} take effect after the merge. This plan uses the base's."
         for key in sorted(self._foreign & self.touched - {change.key for change in plan.changes}):
             yield f"{key} is {_NOT_COMPARED}"
