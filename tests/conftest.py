@@ -28,6 +28,7 @@ pytest_plugins = [
     "tests.support.gcp",
     "tests.support.git",
     "tests.support.gitea",
+    "tests.support.ministack",
     "tests.support.shared",
     "tests.support.trueup",
 ]

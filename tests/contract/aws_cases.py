@@ -118,7 +118,10 @@ def look_at_block(moto):
 def look_at_encryption(moto):
     reply = moto.client("s3").get_bucket_encryption(Bucket=BUCKET)
     rule = reply["ServerSideEncryptionConfiguration"]["Rules"][0]
-    return {"BucketKeyEnabled": rule.get("BucketKeyEnabled"), **rule["ApplyServerSideEncryptionByDefault"]}
+    default = rule["ApplyServerSideEncryptionByDefault"]
+    # S3's own keys are what a bucket has when nothing is set.
+    is_reset = default["SSEAlgorithm"] == "AES256"
+    return None if is_reset else {"BucketKeyEnabled": rule.get("BucketKeyEnabled"), **default}
 
 
 def encryption_rule(key):

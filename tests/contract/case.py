@@ -3,6 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+CHANGES = "test_create_rest_repair_change_drop_and_block"
+DELETES = "test_orphan_return_and_delete"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Where an emulator departs from the cloud, and the exception that this earns."""
+
+    reason: str
+    instead: dict = field(default_factory=dict)
+    """Members of the case to replace, so that the rest of the contract is still held."""
+    fails: tuple = ()
+    """Failing that, the tests that cannot pass: `CHANGES`, `DELETES`. One that does pass is an error."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
@@ -29,3 +43,6 @@ class Case:
     """(dotted path in `fields`, test of what `look` returns once Git has dropped it). None likewise."""
     immutable: tuple
     """(dotted path, new value) that must be blocked."""
+    slow: bool = False
+    """Left to `make test-all`, as every case on ministack is."""
+    ministack: Fault | None = None

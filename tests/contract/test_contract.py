@@ -1,13 +1,13 @@
 """One contract for every kind, through the real command line, SDKs and emulators."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.contract import aws_cases, gcp_cases
+from tests.contract.cases import AWS_CASES, CASES
 from tests.support.manifests import manifest, topic
 from trueup.catalog import Catalog
 from trueup.sdk import Default, Immutable, Secret, Unobserved, with_path, without_nulls
-
-CASES = [*aws_cases.CASES, *gcp_cases.CASES]
 
 
 def label(case):
@@ -50,9 +50,22 @@ class Subject:
         assert self.cloud.writes == []
 
 
-@pytest.fixture(params=CASES, ids=label)
-def subject(request, trueup, moto, gcp):
-    return Subject(request.param, moto if ".aws." in request.param.api_version else gcp, trueup)
+def runs():
+    for case in CASES:
+        yield pytest.param((case, "moto"), id=label(case), marks=[pytest.mark.slow] if case.slow else [])
+    for case in AWS_CASES:
+        yield pytest.param((case, "ministack"), id=f"{label(case)}-ministack", marks=pytest.mark.slow)
+
+
+@pytest.fixture(params=list(runs()))
+def subject(request, trueup, gcp):
+    case, emulator = request.param
+    aws = request.getfixturevalue(emulator)
+    if emulator == "ministack" and (fault := case.ministack):
+        case = replace(case, **fault.instead)
+        if request.node.originalname in fault.fails:
+            request.applymarker(pytest.mark.xfail(reason=f"ministack {fault.reason}", strict=True))
+    return Subject(case, aws if ".aws." in case.api_version else gcp, trueup)
 
 
 def test_every_kind_has_a_case_that_uses_all_it_can():

@@ -53,16 +53,13 @@ class Failure:
 
 class Moto:
     def __init__(self):
-        # Read when moto is imported. RDS starts an EC2 backend, whose images take a second to load.
-        os.environ.setdefault("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
-        from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
         from werkzeug.serving import WSGIRequestHandler, make_server
 
         class Quiet(WSGIRequestHandler):
             def log_request(self, *_):
                 pass
 
-        self._moto = DomainDispatcherApplication(create_backend_app)
+        self._moto = self._application()
         self._lock = threading.Lock()  # moto's backends are not thread-safe.
         self._received = []
         self._failures = []
@@ -119,16 +116,26 @@ class Moto:
         self._failures.clear()
 
     def reset(self):
-        from moto.moto_api._internal.models import moto_api_backend
-
         with self._lock:
-            moto_api_backend.reset()
+            self._wipe()
             self.forget()
             self.recover()
 
     def stop(self):
         self._server.shutdown()
         self._server.server_close()
+
+    def _application(self):
+        # Read when moto is imported. RDS starts an EC2 backend, whose images take a second to load.
+        os.environ.setdefault("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
+        from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+
+        return DomainDispatcherApplication(create_backend_app)
+
+    def _wipe(self):
+        from moto.moto_api._internal.models import moto_api_backend
+
+        moto_api_backend.reset()
 
     def _serve(self, environ, start_response):
         from werkzeug.wrappers import Request
