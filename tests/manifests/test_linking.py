@@ -7,7 +7,7 @@ import pytest
 from tests.support.loading import error, load, resources, snapshot
 from tests.support.manifests import aws, bucket, manifest, named, queue, rds, role, topic
 from trueup.catalog import Catalog
-from trueup.manifests.loader import Loader
+from trueup.compose.loader import Loader
 from trueup.sdk import Fields, Kind, Provider, Reference
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.loading import catalog, error, errors, load, resources, snapshot
 from tests.support.manifests import aws, bucket, cloud_sql, manifest, named, rds, role, topic
-from trueup.manifests.loader import Loader
+from trueup.compose.loader import Loader
 
 PREFIX_GONE = {"age": 7, "matchesPrefix": None}
 
@@ -178,8 +178,10 @@ def test_a_mistake_in_a_secret_does_not_quote_it(body):
 def test_a_commit_parses_only_the_files_that_changed(monkeypatch):
     loader, files = Loader(catalog()), {f"{n}.yaml": role(f"role-{n}") for n in range(20)}
     loader.load(snapshot(files))
-    parsed, read = [], loader._reader.read
-    monkeypatch.setattr(loader._reader, "read", lambda path, data: parsed.append(path) or read(path, data))
+    parsed, read = [], loader.reader.files.read
+    monkeypatch.setattr(
+        loader.reader.files, "read", lambda path, data: parsed.append(path) or read(path, data)
+    )
 
     assert len(loader.load(snapshot({**files, "7.yaml": role("other")})).desired.resources) == 20
     assert parsed == ["7.yaml"]

@@ -3,7 +3,7 @@
 from functools import cache
 
 from trueup.catalog import Catalog
-from trueup.manifests.loader import Loader
+from trueup.compose.loader import Loader
 from trueup.source.snapshot import Commit, File, Snapshot
 
 

@@ -8,13 +8,16 @@ import typer
 from rich.text import Text
 
 from trueup.catalog import Catalog
+from trueup.cli.composites import as_composite, by_proper_name, children_of
 from trueup.cli.get import as_yaml
 from trueup.cli.items import Item, Query, as_kubernetes, resources
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common
 from trueup.cli.terminal import line, show, table
 from trueup.errors import TrueupError
-from trueup.spelling import age, did_you_mean
+from trueup.manifests.objects import Desired, Instance, Key, Managed
+from trueup.manifests.plain import Json
+from trueup.spelling import age, did_you_mean, listing
 from trueup.state.values import Event
 
 MOST_EVENTS = 30
@@ -25,26 +28,53 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
     if query.name is None:
         raise typer.BadParameter("give KIND/NAME, as in bucket/logs")
     with open_state(common) as store:
-        everything = list(resources(store))
-        found = [(item, store.events(item.key)) for item in everything if query.matches(item.key)]
-    if not found:
-        names = [f"{item.key.kind}/{item.key.name}" for item in everything]
+        desired, everything = store.desired(), list(resources(store))
+        query = by_proper_name(desired, query)
+        pages = [
+            list(_lines(_of_instance(desired, it), as_composite(desired, it, children), store.events(key)))
+            for key, children in children_of(desired).items()
+            if query.matches(key) and (it := desired.instances[key])
+        ]
+        pages += [
+            list(_lines(_of_resource(it), as_kubernetes(catalog, it), store.events(it.key)))
+            for it in everything
+            if query.matches(it.key)
+        ]
+    if not pages:
+        names = [f"{key.kind}/{key.name}" for key in (*desired.instances, *(it.key for it in everything))]
         raise TrueupError(
             f"there is no {query}{did_you_mean(str(query), names) or '; see `trueup get managed`'}"
         )
-    for item, events in found:
-        show(_lines(catalog, item, events))
+    for page in pages:
+        show(page)
 
 
-def _lines(catalog: Catalog, item: Item, events: Sequence[Event]) -> Iterator[Text]:
-    manifest, record, shown = item.manifest, item.record, as_kubernetes(catalog, item)
+def _of_object(key: Key, it: Managed | Instance) -> dict[str, str]:
+    return {
+        "Name": key.name,
+        "Namespace": key.namespace,
+        "Kind": f"{key.kind} ({it.api_version})",
+        "File": f"{it.location.path}:{it.location.line}",
+        "Composed for": str(it.composed.root) if it.composed else "",
+        "Labels": ", ".join(f"{name}={value}" for name, value in it.labels.items()),
+    }
+
+
+def _of_instance(desired: Desired, instance: Instance) -> dict[str, str]:
+    own = [
+        it
+        for it in desired.resources.values()
+        if it.composed and instance.key in (a.key for a in it.composed.lineage)
+    ]
+    doomed = [it.key for it in own if not it.refuses_deletion]
+    fate = f"it deletes {listing(doomed, 12)}" if doomed else "its resources are orphaned"
+    return _of_object(instance.key, instance) | {"Composition": instance.composition, "If removed": fate}
+
+
+def _of_resource(item: Item) -> dict[str, str]:
+    manifest, record = item.manifest, item.record
     kept = manifest.refuses_deletion
-    facts = {
-        "Name": item.key.name,
-        "Namespace": item.key.namespace,
-        "Kind": f"{item.key.kind} ({manifest.api_version})",
-        "File": f"{manifest.location.path}:{manifest.location.line}",
-        "Labels": ", ".join(f"{name}={value}" for name, value in manifest.labels.items()),
+    return _of_object(item.key, manifest) | {
         "External name": item.cloud_id,
         "Account": record.place.account if record else "",
         "Region": record.place.region if record else "",
@@ -53,6 +83,9 @@ def _lines(catalog: Catalog, item: Item, events: Sequence[Event]) -> Iterator[Te
         "If removed": "" if record and record.departure else "it is orphaned" if kept else "it is deleted",
         "Removed": f"in {it.commit[:12]} {it.author}".strip() if record and (it := record.departure) else "",
     }
+
+
+def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Iterator[Text]:
     yield from table((), [[(f"{name}:", "bold"), value] for name, value in facts.items() if value])
 
     yield line(("\nConditions:", "bold"))
@@ -60,7 +93,9 @@ def _lines(catalog: Catalog, item: Item, events: Sequence[Event]) -> Iterator[Te
     yield from table(
         (), [[it["type"], it["status"], it["reason"], it.get("message", "")] for it in conditions], "  "
     )
-    for heading, value in (("Spec", shown["spec"]), ("At provider", shown["status"]["atProvider"])):
+    own = {name: it for name, it in shown["status"].items() if name not in ("conditions", "removal")}
+    status = ("At provider", own["atProvider"]) if "forProvider" in shown["spec"] else ("Status", own)
+    for heading, value in (("Spec", shown["spec"]), status):
         if value:
             yield line((f"\n{heading}:\n", "bold"), indent(as_yaml(value).rstrip(), "  "))
 

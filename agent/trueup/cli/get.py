@@ -3,22 +3,32 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import typer
 import yaml
 
 from trueup.catalog import Catalog
-from trueup.cli.items import Item, Query, as_kubernetes, as_object, label_filter, names_kind, resources
+from trueup.cli.composites import (
+    DEFINITION,
+    as_composite,
+    by_proper_name,
+    children_of,
+    conditions_of,
+    declared,
+)
+from trueup.cli.items import Item, Query, as_kubernetes, label_filter, names_kind, resources
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, Listing
-from trueup.cli.terminal import Part, line, print_json, show, table
+from trueup.cli.terminal import Part, line, print_json, show, table, truth
 from trueup.errors import TrueupError
-from trueup.manifests.objects import Key
+from trueup.manifests.objects import Instance, Key
+from trueup.manifests.plain import Json
+from trueup.manifests.shapes import as_object
 from trueup.plan.holds import hold_over
 from trueup.spelling import age, did_you_mean
 from trueup.state.store import Store
-from trueup.state.values import Condition
 
 
 @dataclass(frozen=True)
@@ -90,16 +100,23 @@ def _show_table(rows: list[Row], *, wide: bool) -> None:
 
 
 def _of_kind(store: Store, catalog: Catalog, query: Query) -> list[Row]:
+    desired = store.desired()
+    word = by_proper_name(desired, query).kind
+    specs = [body["spec"] for _, body in declared(desired, DEFINITION)]
+    defined = [
+        (it["group"], it[names]["kind"]) for it in specs for names in ("names", "claimNames") if it.get(names)
+    ]
+    if any(names_kind(word, *it) for it in defined):
+        return _instances(store, lambda it: names_kind(word, it.key.group, it.key.kind))
+
     rows = [row for row in _managed(store, catalog) if names_kind(query.kind, row.key.group, row.key.kind)]
     forms = ((entry.group(namespaced), entry.kind.name) for entry in catalog for namespaced in (False, True))
     if not rows and not any(names_kind(query.kind, *form) for form in forms):
-        hint = did_you_mean(query.kind, [*_TOPICS, *(entry.kind.name for entry in catalog)])
+        hint = did_you_mean(
+            query.kind, [*_TOPICS, *(entry.kind.name for entry in catalog), *(it[1] for it in defined)]
+        )
         raise typer.BadParameter(f"{query.kind!r} is not a kind or a listing{hint or '; see `trueup kinds`'}")
     return rows
-
-
-def _truth(condition: Condition) -> Part:
-    return {True: ("True", "green"), False: ("False", "red"), None: ("Unknown", "yellow")}[condition.status]
 
 
 def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str, Part]) -> Row:
@@ -116,17 +133,21 @@ def _managed(store: Store, catalog: Catalog) -> list[Row]:
     for item in resources(store):
         status = item.status
         columns: dict[str, Part] = {
-            "SYNCED": _truth(status.synced),
-            "READY": _truth(status.ready),
+            "SYNCED": truth(status.synced.status),
+            "READY": truth(status.ready.status),
             "EXTERNAL-NAME": item.cloud_id,
             "AGE": age(time.time() - status.first_seen),
             "MESSAGE": status.synced.message or status.ready.message,
         }
         on_removal = "orphan" if item.manifest.refuses_deletion else "delete"
+        composed = item.manifest.composed
+        wide: dict[str, Part] = {
+            "ON-REMOVAL": on_removal,
+            "COMPOSED-FOR": str(composed.root) if composed else "",
+            "FILE": item.manifest.location.path,
+        }
         if not item.is_orphan:
-            rows.append(
-                _row(catalog, item, columns, {"ON-REMOVAL": on_removal, "FILE": item.manifest.location.path})
-            )
+            rows.append(_row(catalog, item, columns, wide))
     return rows
 
 
@@ -197,12 +218,67 @@ def _configs(store: Store, _: Catalog) -> list[Row]:
     ]
 
 
+def _instances(store: Store, wanted: Callable[[Instance], bool]) -> list[Row]:
+    desired, rows = store.desired(), []
+    children = children_of(desired)
+    for it in filter(wanted, desired.instances.values()):
+        ready, synced = conditions_of(desired, it)
+        columns: dict[str, Part] = {
+            "SYNCED": truth(synced.status),
+            "READY": truth(ready.status),
+            "COMPOSITION": it.composition,
+            "CONNECTION-SECRET": it.connection_secret.name if it.connection_secret and it.is_claim else "",
+            "AGE": age(time.time() - it.first_seen),
+            "MESSAGE": synced.message or ready.message,
+        }
+        full = partial(as_composite, desired, it, children[it.key])
+        rows.append(Row(it.key, it.labels, columns, {"FILE": it.location.path}, full))
+    return rows
+
+
+def _declarations(store: Store, kind: str, columns: Callable[[Json], dict[str, Part]]) -> list[Row]:
+    return [
+        Row(
+            it.key,
+            body["metadata"].get("labels") or {},
+            columns(body.get("spec", {})),
+            {"FILE": it.location.path},
+            body.copy,
+        )
+        for it, body in declared(store.desired(), kind)
+    ]
+
+
+def _compositions(store: Store, _: Catalog) -> list[Row]:
+    def columns(spec: Json) -> dict[str, Part]:
+        served = spec["compositeTypeRef"]
+        return {"XR-KIND": served["kind"], "XR-APIVERSION": served["apiVersion"]}
+
+    return _declarations(store, "Composition", columns)
+
+
+def _definitions(store: Store, _: Catalog) -> list[Row]:
+    def columns(spec: Json) -> dict[str, Part]:
+        return {
+            "KIND": spec["names"]["kind"],
+            "CLAIM": (spec.get("claimNames") or {}).get("kind", ""),
+            "VERSIONS": ",".join(it["name"] for it in spec["versions"]),
+        }
+
+    return _declarations(store, DEFINITION, columns)
+
+
 _TOPICS: dict[str, Callable[[Store, Catalog], list[Row]]] = {
     "managed": _managed,
     "orphan": _orphans,
     "hold": _holds,
     "provider": _providers,
     "providerconfig": _configs,
-    # A commit with any of these is refused, so the state has none.
-    **{name: lambda *_: [] for name in ("composite", "claim", "composition", "xrd")},
+    "claim": lambda store, _: _instances(store, lambda it: it.is_claim),
+    "composite": lambda store, _: _instances(store, lambda it: not it.is_claim),
+    "composition": _compositions,
+    "xrd": _definitions,
+    "compositeresourcedefinition": _definitions,
+    "environmentconfig": lambda store, _: _declarations(store, "EnvironmentConfig", lambda _: {}),
+    "function": lambda store, _: _declarations(store, "Function", lambda spec: {"PACKAGE": spec["package"]}),
 }

@@ -17,6 +17,7 @@ _HEADINGS = {
     Occasion.REFUSED: ("refused", "bold red"),
     Occasion.DRIFT: ("drift repair at", "bold blue"),
     Occasion.PURGE: ("purge at", "bold red"),
+    Occasion.RENDER: ("new render at", "bold yellow"),
 }
 
 

@@ -9,10 +9,10 @@ import typer
 
 from trueup.catalog import Catalog
 from trueup.cli.terminal import timestamp
-from trueup.manifests.objects import EXTERNAL_NAME_ANNOTATION, Key, Managed, Object
-from trueup.plan.holds import creation_of, deletion_of, hold_over
+from trueup.manifests.objects import EXTERNAL_NAME_ANNOTATION, Key, Managed
+from trueup.manifests.shapes import as_manifest, shaped
+from trueup.plan.holds import adoption_of, creation_of, deletion_of, hold_over
 from trueup.plan.ledger import Phase, Record
-from trueup.sdk import Schema, Secret, Shape, with_path
 from trueup.spelling import plural
 from trueup.state.store import Store
 from trueup.state.values import Condition, Status
@@ -102,7 +102,7 @@ def resources(store: Store) -> Iterator[Item]:
 
     for key, manifest in desired.resources.items():
         status = statuses[key]
-        if synced := held(creation_of(key)):
+        if synced := held(creation_of(key)) or held(adoption_of(key)):
             status = replace(status, synced=replace(synced, since=status.synced.since))
         yield Item(key=key, manifest=manifest, status=status, record=managed.get(key))
 
@@ -119,49 +119,16 @@ def resources(store: Store) -> Iterator[Item]:
             yield Item(key=record.key, manifest=record.manifest, status=status, record=record)
 
 
-def as_object(it: Object, spec: dict[str, Any]) -> dict[str, Any]:
-    metadata = {
-        "name": it.key.name,
-        "namespace": it.key.namespace,
-        "labels": it.labels,
-        "annotations": it.annotations,
-    }
-    return {
-        "apiVersion": it.api_version,
-        "kind": it.key.kind,
-        "metadata": {name: value for name, value in metadata.items() if value},
-        "spec": spec,
-    }
-
-
 def as_kubernetes(catalog: Catalog, item: Item) -> dict[str, Any]:
     manifest, status, record = item.manifest, item.status, item.record
     kind = catalog[manifest.kind_id].kind
-    listed = not manifest.key.namespace and manifest.version in kind.versions.list_shaped
-
-    def shaped(values: dict[str, Any]) -> dict[str, Any]:
-        return _with_lists(kind.schema, values) if listed else values
-
-    blocks = {False: manifest.values, True: manifest.initial_values}
-    for link in manifest.links:
-        refs = [{"name": target.name} for target in link.targets]
-        path = (*link.path[:-1], link.sibling)
-        blocks[link.initial] = with_path(blocks[link.initial], path, refs if link.many else refs[0])
-    spec = {
-        "forProvider": shaped(blocks[False]),
-        "initProvider": shaped(blocks[True]) or None,
-        "managementPolicies": list(manifest.management_policies),
-        "deletionPolicy": manifest.deletion_policy,
-        "providerConfigRef": {"name": manifest.config.key.name} if manifest.config else None,
-        "writeConnectionSecretToRef": manifest.connection_secret and manifest.connection_secret._asdict(),
-    }
-    shown = as_object(manifest, {name: value for name, value in spec.items() if value is not None})
+    shown = as_manifest(kind, manifest)
     shown["metadata"] |= {"name": item.key.name, "creationTimestamp": timestamp(status.first_seen)}
     if item.cloud_id:
         shown["metadata"]["annotations"] = {**manifest.annotations, EXTERNAL_NAME_ANNOTATION: item.cloud_id}
     shown["status"] = {
-        "atProvider": shaped(status.at_provider),
-        "conditions": [_condition("Ready", status.ready), _condition("Synced", status.synced)],
+        "atProvider": shaped(kind, manifest.key, manifest.version, status.at_provider),
+        "conditions": [as_condition("Ready", status.ready), as_condition("Synced", status.synced)],
     }
     if record and record.departure:
         shown["status"]["removal"] = {
@@ -175,7 +142,7 @@ def as_kubernetes(catalog: Catalog, item: Item) -> dict[str, Any]:
     return shown
 
 
-def _condition(name: str, condition: Condition) -> dict[str, str]:
+def as_condition(name: str, condition: Condition) -> dict[str, str]:
     shown = {
         "type": name,
         "status": "Unknown" if condition.status is None else str(condition.status),
@@ -184,13 +151,3 @@ def _condition(name: str, condition: Condition) -> dict[str, str]:
         "lastTransitionTime": timestamp(condition.since) if condition.since else "",
     }
     return {name: value for name, value in shown.items() if value}
-
-
-def _with_lists(schema: Schema, values: dict[str, Any]) -> dict[str, Any]:
-    shaped = dict(values)
-    for name, value in values.items():
-        field = schema.fields.get(name)
-        if field and field.block and value is not None and not field.has(Secret):
-            items = [value] if field.shape is Shape.BLOCK else value
-            shaped[name] = [_with_lists(field.block, item) for item in items]
-    return shaped

@@ -126,11 +126,14 @@ def plan(
 def validate(
     directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder of manifests.")] = Path(),
     strict: Annotated[bool, o.flag("strict", "Count warnings as errors.")] = False,
+    function: o.FunctionAddresses = None,
+    certificates: o.FunctionCertificates = None,
 ) -> None:
     """Check all that can be checked offline."""
     from trueup.cli.validate import validate_directory
 
-    raise typer.Exit(0 if validate_directory(directory, strict=strict) else 1)
+    remotes = o.remotes(function, certificates)
+    raise typer.Exit(0 if validate_directory(directory, remotes, strict=strict) else 1)
 
 
 @app.command(rich_help_panel="Apply")
@@ -194,7 +197,10 @@ def render(
 def get(
     what: Annotated[
         str,
-        typer.Argument(metavar="WHAT", help="managed, orphans, holds, providers, providerconfig, or a kind."),
+        typer.Argument(
+            metavar="WHAT",
+            help="managed, claim, composite, composition, xrd, orphans, holds, providers, or a kind.",
+        ),
     ],
     name: SecondName = None,
     output: Annotated[o.Listing, o.flag("output", "How to print it.", "-o")] = o.Listing.TABLE,
@@ -219,10 +225,26 @@ def describe(
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
 ) -> None:
-    """Show one resource, with its events."""
+    """Show one resource, claim or composite, with its events."""
     from trueup.cli.describe import describe_resource
 
     describe_resource(o.Common(state, owner, secrets), what, name, namespace)
+
+
+@app.command(rich_help_panel="Inspect")
+def trace(
+    what: Name,
+    name: SecondName = None,
+    namespace: o.Namespace = None,
+    output: o.Output = o.Format.TEXT,
+    state: o.State = o.STATE,
+    owner: o.Owner = None,
+    secrets: o.Secrets = o.SECRETS,
+) -> None:
+    """Show a claim or a composite with all that it composes."""
+    from trueup.cli.trace import show_trace
+
+    show_trace(o.Common(state, owner, secrets), what, name, namespace, output)
 
 
 @app.command(rich_help_panel="Inspect")

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from trueup.compose.remotes import Remotes
+
 _UNITS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
 _PART = r"(\d+(?:\.\d+)?)(ms|s|m|h)"
 
@@ -40,6 +42,10 @@ def function_addresses(given: list[str] | None) -> dict[str, str]:
             raise typer.BadParameter(f"{text!r} does not read like NAME=HOST:PORT", param_hint="--function")
         addresses[parts[1]] = parts[2]
     return addresses
+
+
+def remotes(functions: list[str] | None, certificates: Path | None) -> Remotes:
+    return Remotes(function_addresses(functions), certificates)
 
 
 class Format(StrEnum):
@@ -125,6 +131,14 @@ ObserveOnly = Annotated[bool, flag("observe-only", "Report differences, and writ
 FunctionAddresses = Annotated[
     list[str] | None,
     flag("function", "Where a composition function listens. Repeat it for each.", metavar="NAME=HOST:PORT"),
+]
+FunctionCertificates = Annotated[
+    Path | None,
+    flag(
+        "function-certificates",
+        "A folder with ca.crt, tls.crt and tls.key, for those functions.",
+        metavar="DIR",
+    ),
 ]
 Namespace = Annotated[str | None, flag("namespace", "Only this namespace.", "-n")]
 Output = Annotated[Format, flag("output", "How to print it.", "-o")]

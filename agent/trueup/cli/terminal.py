@@ -47,6 +47,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Part]], indent: str = "
         yield text
 
 
+def truth(status: bool | None) -> Part:
+    return {True: ("True", "green"), False: ("False", "red"), None: ("Unknown", "yellow")}[status]
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 

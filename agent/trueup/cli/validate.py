@@ -10,7 +10,8 @@ from rich.text import Text
 
 from trueup.catalog import Catalog
 from trueup.cli.terminal import line, show
-from trueup.manifests.loader import Loader
+from trueup.compose.loader import Loader
+from trueup.compose.remotes import Remotes
 from trueup.manifests.problems import Problem
 from trueup.source.directory import DirectorySource
 from trueup.spelling import count
@@ -24,11 +25,16 @@ def problem_lines(problems: Iterable[Problem], root: Path = Path()) -> Iterator[
         yield line((f"{location}: ", "bold" if problem.warning else "bold red"), *label, problem.message)
 
 
-def validate_directory(directory: Path, *, strict: bool) -> bool:
+def validate_directory(directory: Path, remotes: Remotes, *, strict: bool) -> bool:
     with closing(DirectorySource(directory)) as source:
         snapshot = source.head()
-    loaded = Loader(Catalog.installed()).load(snapshot)
-    problems = [replace(problem, warning=problem.warning and not strict) for problem in loaded.problems]
+    loaded = Loader(Catalog.installed(), remotes).load(snapshot)
+    unchecked = [
+        Problem(it.location, f"{key}: {it.trouble}", warning=True)
+        for key, it in (loaded.desired.instances.items() if loaded.desired else ())
+        if it.trouble
+    ]
+    problems = [replace(it, warning=it.warning and not strict) for it in (*loaded.problems, *unchecked)]
     errors = sum(not problem.warning for problem in problems)
     if problems:
         show(problem_lines(problems, directory))

@@ -243,10 +243,13 @@ def _convert(node: Scalar, field: Field, expected: str | None, *, templates: boo
     text = node.text
     if text.startswith("ENC[AES256_GCM,"):
         raise ValueError(f"cannot be read: {ENCRYPTED}")
-    if not templates and "{{" in text and _TEMPLATE.search(text):
+    if not (templates or node.rendered) and "{{" in text and _TEMPLATE.search(text):
         raise ValueError(f"cannot be read: {UNRENDERED}")
     if is_null(node):
         raise ValueError('has no value; write "" for an empty one, or quote the word')
+
+    if node.rendered and node.plain and not expected:
+        raise ValueError(f"must be a string, not {text}; quote it, or convert it to a string")
 
     value: Any = text
     if expected:

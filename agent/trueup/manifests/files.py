@@ -6,10 +6,20 @@ from dataclasses import dataclass
 
 from trueup.catalog import Catalog, UnknownKind
 from trueup.manifests import nodes
+from trueup.manifests.compositions import (
+    Composition,
+    EnvironmentConfig,
+    FunctionPackage,
+    read_composition,
+    read_environment_config,
+    read_function,
+)
+from trueup.manifests.definitions import Definition, read_definition
 from trueup.manifests.fields import ENCRYPTED, FieldReader
 from trueup.manifests.managed import Draft, read_managed
 from trueup.manifests.nodes import Mapping, Node, Scalar, Sequence
-from trueup.manifests.objects import Object
+from trueup.manifests.objects import Declaration, Key, Object
+from trueup.manifests.plain import packed
 from trueup.manifests.problems import Location, Problem, Report, Unreadable
 from trueup.manifests.supporting import read_config, read_package, read_secret, read_usage
 from trueup.manifests.text import decode
@@ -24,28 +34,42 @@ _ONLY_FOR_CROSSPLANE = {
 }
 _NO_PACKAGES = "Configuration packages are not supported; commit the manifests that the package holds"
 _NO_OPERATIONS = "Operations are not supported; run such tasks from CI or a scheduler"
-_NO_COMPOSITIONS = "XRDs, Compositions and their functions are not supported yet"
+_NO_REVISIONS = "Git is the history of a Composition, so commit the Composition itself"
 _REFUSED = {
     ("pkg.crossplane.io", "Configuration"): _NO_PACKAGES,
     ("meta.pkg.crossplane.io", "Configuration"): _NO_PACKAGES,
     ("ops.crossplane.io", "Operation"): _NO_OPERATIONS,
     ("ops.crossplane.io", "CronOperation"): _NO_OPERATIONS,
     ("ops.crossplane.io", "WatchOperation"): _NO_OPERATIONS,
-    ("apiextensions.crossplane.io", "CompositeResourceDefinition"): _NO_COMPOSITIONS,
-    ("apiextensions.crossplane.io", "Composition"): _NO_COMPOSITIONS,
-    ("apiextensions.crossplane.io", "EnvironmentConfig"): _NO_COMPOSITIONS,
-    ("pkg.crossplane.io", "Function"): _NO_COMPOSITIONS,
+    ("apiextensions.crossplane.io", "CompositionRevision"): _NO_REVISIONS,
     ("kustomize.config.k8s.io", "Kustomization"): "kustomize is not run; commit its output",
 }
+LIBRARY = (Definition, Composition, FunctionPackage, EnvironmentConfig)
+"""What a platform team declares, for claims to use."""
+
 _TELLTALES = ("apiversion", "kind", "spec")
 
 _Read = Callable[[FieldReader, Mapping], Object | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Stranger:
+    """A manifest of a kind that is not built in: an error, unless an XRD of the commit defines it."""
+
+    document: Mapping
+    problem: Problem
+
+    @property
+    def type(self) -> tuple[str, str]:
+        return self.document.text("apiVersion").rpartition("/")[0], self.document.text("kind")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ParsedFile:
     drafts: tuple[Draft, ...] = ()
     others: tuple[Object, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    strangers: tuple[Stranger, ...] = ()
     problems: tuple[Problem, ...] = ()
     words: frozenset[str] = frozenset()
     """Of a file with errors, every word: the only clue to what it may have been meant to hold."""
@@ -60,34 +84,36 @@ class FileReader:
 
     def read(self, path: str, data: bytes) -> ParsedFile:
         report = Report()
-        found: list[Draft | Object] = []
+        found: list[Draft | Object | Stranger | Declaration] = []
         errors_in_found = 0
         try:
             for document in nodes.documents(path, decode(path, data), report):
                 for manifest in _manifests(document, report):
                     errors = report.errors
-                    item = self._manifest(manifest, report)
-                    if item and (item.manifest if isinstance(item, Draft) else item).key.name:
+                    item = self.manifest(manifest, report)
+                    if isinstance(item, Stranger):
                         found.append(item)
+                    elif item and (key := (item.manifest if isinstance(item, Draft) else item).key).name:
+                        found += [item, declaration(key, manifest)] if isinstance(item, LIBRARY) else [item]
                         errors_in_found += report.errors - errors
         except Unreadable as error:
             report.error(error.problem.location, error.problem.message)
         except Exception as error:
             # No file may stop the agent. The message is left out, since it could quote a Secret.
-            report.error(
-                Location(path), f"reading this hit a fault in Trueup or a provider ({type(error).__name__})"
-            )
+            report.error(Location(path), fault_in_reading(error))
 
         words = re.findall(rb"[\w.-]+", data.replace(b"\0", b"")) if report.errors else []
         return ParsedFile(
             drafts=tuple(item for item in found if isinstance(item, Draft)),
             others=tuple(item for item in found if isinstance(item, Object)),
+            declarations=tuple(item for item in found if isinstance(item, Declaration)),
+            strangers=tuple(item for item in found if isinstance(item, Stranger)),
             problems=tuple(report.problems),
             words=frozenset(word.decode() for word in words),
             incomplete=report.errors > errors_in_found,
         )
 
-    def _manifest(self, document: Mapping, report: Report) -> Draft | Object | None:
+    def manifest(self, document: Mapping, report: Report) -> Draft | Object | Stranger | None:
         if not _has_type(document, report):
             return None
         group, _, version = document.text("apiVersion").rpartition("/")
@@ -104,7 +130,8 @@ class FileReader:
                     raise UnknownKind(message, "apiVersion")
                 return read(reader, document)
             if group not in self._catalog.groups:
-                raise self._unknown(group, kind)
+                unknown = self._unknown(group, kind)
+                return Stranger(document, Problem(document.keys[unknown.field], str(unknown)))
             entry, namespaced = self._catalog.served(group, version, kind)
         except UnknownKind as error:
             report.error(document.keys[error.field], str(error))
@@ -128,10 +155,18 @@ class FileReader:
         if meant and meant != group:
             return UnknownKind(f"unknown API group {group!r}; did you mean {meant!r}?", "apiVersion")
         return UnknownKind(
-            f"Trueup has no kind {kind!r} in {group or 'the core API'}; see `trueup kinds`,"
-            " or list the file in .trueupignore if it is not for Trueup",
+            f"Trueup has no kind {kind!r} in {group or 'the core API'}, and no XRD here defines it;"
+            " see `trueup kinds`, or list the file in .trueupignore if it is not for Trueup",
             "apiVersion",
         )
+
+
+def declaration(key: Key, document: Mapping) -> Declaration:
+    return Declaration(key=key, packed=packed(document.without("status")), location=document.at)
+
+
+def fault_in_reading(error: Exception) -> str:
+    return f"reading this hit a fault in Trueup or a provider ({type(error).__name__})"
 
 
 def _supporting_kinds(catalog: Catalog) -> Iterator[tuple[tuple[str, str], tuple[tuple[str, ...], _Read]]]:
@@ -143,6 +178,13 @@ def _supporting_kinds(catalog: Catalog) -> Iterator[tuple[tuple[str, str], tuple
 
     yield ("", "Secret"), (("v1",), read_secret)
     yield ("pkg.crossplane.io", "Provider"), (("v1",), lambda r, document: read_package(r, document, catalog))
+    yield ("pkg.crossplane.io", "Function"), (("v1", "v1beta1"), read_function)
+    yield ("apiextensions.crossplane.io", "CompositeResourceDefinition"), (("v1", "v2"), read_definition)
+    yield ("apiextensions.crossplane.io", "Composition"), (("v1",), read_composition)
+    yield (
+        ("apiextensions.crossplane.io", "EnvironmentConfig"),
+        (("v1alpha1", "v1beta1"), read_environment_config),
+    )
     yield ("apiextensions.crossplane.io", "Usage"), (("v1alpha1", "v1beta1"), usage(False))
     yield ("protection.crossplane.io", "Usage"), (("v1beta1",), usage(True))
     yield ("protection.crossplane.io", "ClusterUsage"), (("v1beta1",), usage(False))

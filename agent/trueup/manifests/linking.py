@@ -24,18 +24,25 @@ class Linker:
         drafts: Mapping[Key, Draft],
         configs: Iterable[ProviderConfig],
         doubtful: frozenset[str],
+        unfinished: tuple[Key, ...] = (),
     ) -> None:
+        """`unfinished` are the composites that may yet compose more, which a composed resource may name."""
         self._catalog = catalog
         self._report = report
         self._drafts = drafts
         # A name that stands in a broken file is not reported missing as well.
         self._doubtful = doubtful
+        self._unfinished = unfinished
+        self._early: set[Key] = set()
         self._configs: dict[tuple[str, str], list[ProviderConfig]] = defaultdict(list)
         for config in configs:
             self._configs[config.provider, config.key.name].append(config)
         self._by_kind: dict[tuple[str, str], dict[str, Managed]] = defaultdict(dict)
+        self._by_parent: dict[Key, list[Managed]] = defaultdict(list)
         for key, draft in drafts.items():
             self._by_kind[draft.manifest.kind_id, key.namespace][key.name] = draft.manifest
+            if draft.manifest.composed:
+                self._by_parent[draft.manifest.composed.parent].append(draft.manifest)
 
     def link(self) -> dict[Key, Managed]:
         """Every resource with its links and its config, each after all that it refers to."""
@@ -45,6 +52,8 @@ class Linker:
         return self._in_order(self._identify(linked))
 
     def _link(self, draft: Draft) -> Managed:
+        if draft.config_name is None:
+            return self._keep(draft.manifest)
         links = []
         for pointer in draft.pointers:
             if targets := self._targets(draft.manifest, pointer):
@@ -59,7 +68,26 @@ class Linker:
                 )
                 links.append(link)
         after = tuple(dict.fromkeys(target for link in links for target in link.targets))
-        return replace(draft.manifest, links=tuple(links), after=after, config=self._config(draft))
+        linked = replace(draft.manifest, links=tuple(links), after=after, config=self._config(draft))
+        return (
+            replace(linked, awaits=linked.awaits or self._unfinished) if linked.key in self._early else linked
+        )
+
+    def _keep(self, manifest: Managed) -> Managed:
+        links = tuple(it for it in manifest.links if all(target in self._drafts for target in it.targets))
+        needed = [target for link in manifest.links for target in link.targets]
+        config = manifest.config
+        if config:
+            named = self._configs.get((config.provider, config.key.name), [])
+            config = next((it for it in named if it.key == config.key), None)
+        gone = [key for key in needed if key not in self._drafts]
+        gone += [manifest.config.key] if manifest.config and config is None else []
+        if gone and not self._doubtful:
+            self._report.error(
+                manifest.location, f"{manifest.key} still needs {listing(gone)}, which is gone"
+            )
+        after = tuple(dict.fromkeys(target for link in links for target in link.targets))
+        return replace(manifest, links=links, after=after, config=config)
 
     def _targets(self, manifest: Managed, pointer: Pointer) -> tuple[Key, ...]:
         if pointer.selector is not None:
@@ -71,22 +99,28 @@ class Linker:
                 targets.append(candidates[ref["name"]].key)
             elif not _optional(pointer, ref) and ref["name"] not in self._doubtful:
                 hint = self._why_missing(pointer, ref["name"]) or did_you_mean(ref["name"], candidates)
-                self._fail(pointer, f"refers to {_kind(pointer)}/{ref['name']}, which is not in Git{hint}")
+                message = f"refers to {_kind(pointer)}/{ref['name']}, which is not in Git{hint}"
+                self._miss(manifest, pointer, message)
         return tuple(targets)
 
     def _selected(self, manifest: Managed, pointer: Pointer, selector: dict[str, Any]) -> tuple[Key, ...]:
-        if selector.get("matchControllerRef"):
-            self._fail(pointer, "has matchControllerRef, which can match only inside a Composition")
-            return ()
         labels = selector.get("matchLabels", {}).items()
-        candidates = self._candidates(manifest, pointer, selector).values()
+        candidates: Iterable[Managed] = self._candidates(manifest, pointer, selector).values()
+        if selector.get("matchControllerRef"):
+            if manifest.composed is None:
+                self._fail(
+                    manifest, pointer, "has matchControllerRef, which can match only inside a Composition"
+                )
+                return ()
+            siblings = self._by_parent[manifest.composed.parent]
+            candidates = [it for it in siblings if it.kind_id == pointer.reference.kind]
         matches = sorted(it.key for it in candidates if labels <= it.labels.items() and it is not manifest)
         if len(matches) > 1 and pointer.field.shape is not Shape.LIST:
-            self._fail(pointer, f"needs one {_kind(pointer)}, and its selector matches {listing(matches)}")
+            message = f"needs one {_kind(pointer)}, and its selector matches {listing(matches)}"
+            self._fail(manifest, pointer, message)
         elif not matches and not _optional(pointer, selector) and _kind(pointer) not in self._doubtful:
-            self._fail(
-                pointer, f"has a selector that matches no {_kind(pointer)}{self._why_missing(pointer)}"
-            )
+            message = f"has a selector that matches no {_kind(pointer)}{self._why_missing(pointer)}"
+            self._miss(manifest, pointer, message)
         return tuple(matches)
 
     def _candidates(self, manifest: Managed, pointer: Pointer, ref: dict[str, Any]) -> dict[str, Managed]:
@@ -102,11 +136,18 @@ class Linker:
                 return f" within its reach; the one of that name is {there}"
         return ""
 
-    def _fail(self, pointer: Pointer, message: str) -> None:
-        self._report.error(pointer.at, f"{format_path(pointer.path)} {message}")
+    def _miss(self, manifest: Managed, pointer: Pointer, message: str) -> None:
+        if manifest.composed and self._unfinished and self._catalog.get(pointer.reference.kind):
+            self._early.add(manifest.key)
+        else:
+            self._fail(manifest, pointer, message)
+
+    def _fail(self, manifest: Managed, pointer: Pointer, message: str) -> None:
+        whose = f"its {manifest.key.kind} {manifest.composed.name!r}: " if manifest.composed else ""
+        self._report.error(pointer.at, f"{whose}{format_path(pointer.path)} {message}")
 
     def _config(self, draft: Draft) -> ProviderConfig | None:
-        provider, name = self._catalog[draft.manifest.kind_id].provider, draft.config_name
+        provider, name = self._catalog[draft.manifest.kind_id].provider, draft.config_name or "default"
         named = self._configs.get((provider.name, name), [])
         legacy = [it for it in named if it.key.group == provider.domain]
         cluster = [it for it in named if it.key.kind == "ClusterProviderConfig"]
@@ -162,7 +203,8 @@ class Linker:
             return names.get(target, unknown(target)) if link.parent else unknown(target)
 
         for key, manifest in linked.items():
-            if not self._drafts[key].valid or len(manifest.links) < len(self._drafts[key].pointers):
+            draft = self._drafts[key]
+            if not draft.valid or len(manifest.links) < max(len(draft.pointers), len(draft.manifest.links)):
                 continue
             kind = self._catalog[manifest.kind_id].kind
             resource = as_resource(kind, manifest, *resolve(manifest, predict))

@@ -45,13 +45,18 @@ class Draft:
     """A managed resource whose references and ProviderConfig are still only names."""
 
     manifest: Managed
-    pointers: tuple[Pointer, ...]
-    config_name: str
-    config_kind: str | None
+    pointers: tuple[Pointer, ...] = ()
+    config_name: str | None = None
+    """None for a manifest that was linked before, and keeps its links."""
+    config_kind: str | None = None
     config_at: Location
-    written_namespace: str
+    written_namespace: str = ""
     """As written, even on a cluster-scoped kind."""
-    valid: bool
+    valid: bool = True
+
+    @classmethod
+    def linked(cls, manifest: Managed) -> "Draft":
+        return cls(manifest=manifest, config_at=manifest.location)
 
 
 def read_managed(reader: FieldReader, document: Mapping, entry: Entry, namespaced: bool) -> Draft:

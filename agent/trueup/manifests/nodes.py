@@ -38,6 +38,8 @@ class Scalar:
     """Not quoted, so that the field decides whether it is a string, a number or a boolean."""
     literal: bool = False
     """Written after `|`, so that its lines are those of the file, from the next one on."""
+    rendered: bool = False
+    """From a function's output, where `plain` says that it is no string: the text as typed is lost."""
 
 
 @dataclass(slots=True)

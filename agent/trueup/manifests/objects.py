@@ -14,6 +14,8 @@ TAKE_OVER_ANNOTATION = "trueup.dev/take-over"
 OWNER_TAG = "trueup-owner"
 RESOURCE_TAG = "trueup-resource"
 
+SECRET_PLACEHOLDER = "(secret)"
+
 RESERVED_NAMESPACE = "trueup-system"
 """Where the secret store keeps Trueup's own entries. No manifest may name it."""
 
@@ -85,6 +87,43 @@ class Link:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Ancestor:
+    key: Key
+    name: str = ""
+    """Its name in the Composition above it."""
+    labels: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Composed:
+    """Where an object comes from that is not in Git itself."""
+
+    lineage: tuple[Ancestor, ...]
+    """From the claim or composite in Git down to the one that composes it."""
+    name: str
+    """Its name in the Composition."""
+    paused: bool = False
+    """Whether the one in Git is paused."""
+
+    @property
+    def root(self) -> Key:
+        return self.lineage[0].key
+
+    @property
+    def parent(self) -> Key:
+        return self.lineage[-1].key
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concealed:
+    """A field that a Composition has made from a secret. The manifest has a placeholder there."""
+
+    path: Path
+    fingerprint: str | None
+    """Under which the secret store has the real value. None in a plan that may not resolve secrets."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Managed(Object):
     kind_id: str
     values: dict[str, Any]
@@ -99,6 +138,10 @@ class Managed(Object):
     """Its name in the cloud, if the commit alone tells it."""
     after: tuple[Key, ...] = ()
     """Everything that must be Ready first: the targets of its links, and a parent that it names."""
+    composed: Composed | None = None
+    awaits: tuple[Key, ...] = ()
+    """The siblings that its Composition needs first. Until then this is only a forecast, never applied."""
+    concealed: tuple[Concealed, ...] = ()
 
     @property
     def external_name(self) -> str | None:
@@ -124,6 +167,8 @@ class Managed(Object):
         """Why this version is no consent to delete, or None if it is. Safety rule 1, and its only home."""
         if self.paused:
             return "it was paused"
+        if self.composed and self.composed.paused:
+            return f"{self.composed.root} was paused"
         if self.deletion_policy == "Orphan":
             return "its deletionPolicy was Orphan"
         if not self.may("Delete"):
@@ -140,18 +185,29 @@ class Pattern:
     """One end of a Usage. It may match a resource that has left Git, so it is never resolved for good."""
 
     kind_id: str
+    """For a claim or a composite, which stands for all that it composes: its group and kind."""
     namespace: str
     name: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
+    parent: Key | None = None
+    """With `matchControllerRef`, the composite that must have composed it."""
 
     def matches(self, manifest: Managed) -> bool:
+        parent = None
+        for it in manifest.composed.lineage if manifest.composed else ():
+            if self._fits(f"{it.key.group}/{it.key.kind}", it.key, it.labels, parent):
+                return True
+            parent = it.key
+        return self._fits(manifest.kind_id, manifest.key, manifest.labels, parent)
+
+    def _fits(self, kind_id: str, key: Key, labels: dict[str, str], parent: Key | None) -> bool:
         # A cluster-scoped form and a namespaced one are one resource when it moves between them.
-        elsewhere = self.namespace and manifest.key.namespace and self.namespace != manifest.key.namespace
-        if manifest.kind_id != self.kind_id or elsewhere:
+        elsewhere = self.namespace and key.namespace and self.namespace != key.namespace
+        if kind_id != self.kind_id or elsewhere or self.parent not in (None, parent):
             return False
         if self.name is not None:
-            return manifest.key.name == self.name
-        return self.labels.items() <= manifest.labels.items()
+            return key.name == self.name
+        return self.labels.items() <= labels.items()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +215,55 @@ class Usage(Object):
     of: Pattern
     by: Pattern | None
     reason: str
+    composed: Composed | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    """An XRD, Composition, Function, EnvironmentConfig, claim or composite, as Git has it."""
+
+    key: Key
+    packed: dict[str, Any]
+    location: Location = field(compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instance(Object):
+    """A claim or a composite, as it was last rendered."""
+
+    spec: dict[str, Any]
+    status: dict[str, Any] = field(default_factory=dict)
+    """What its Composition has put there."""
+    is_claim: bool = False
+    is_legacy: bool = True
+    """Whether Crossplane's own fields stand in `spec`, as against `spec.crossplane`."""
+    composed: Composed | None = None
+    """None for one that is in Git. A claim's composite counts as composed by the claim."""
+    composition: str = ""
+    connection_secret: SecretName | None = None
+    ready: bool = False
+    waiting: str = ""
+    """Why it is not Ready."""
+    warnings: tuple[str, ...] = ()
+
+    # The rest is said only of one that is in Git, for its whole tree.
+    inputs: tuple[Key, ...] = ()
+    """The declarations that its render used."""
+    trouble: str = ""
+    """Why it is not Synced."""
+    paused: bool = False
+    behind: str = ""
+    """The last commit that all its resources followed, if one has been left as it was since."""
+    uncertain: bool = False
+    """Whether it may yet turn out to compose more, and so be the new home of what seems removed."""
+
+    first_seen: float = field(default=0, compare=False)
+    since: float = field(default=0, compare=False)
+    """When its conditions last changed."""
+
+    @property
+    def root(self) -> Key:
+        return self.composed.root if self.composed else self.key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,9 +275,18 @@ class Desired:
     configs: Mapping[Key, ProviderConfig] = field(default_factory=dict)
     packages: tuple[Package, ...] = ()
     usages: tuple[Usage, ...] = ()
+    declarations: Mapping[Key, Declaration] = field(default_factory=dict)
+    instances: Mapping[Key, Instance] = field(default_factory=dict)
+
+    def changes_inputs(self, previous: "Desired", root: Key) -> bool:
+        """Whether Git has changed anything that a claim or a composite is, or was, rendered from."""
+        versions = (it.instances[root] for it in (self, previous) if root in it.instances)
+        keys = {root, *(key for it in versions for key in it.inputs)}
+        return any(self.declarations.get(key) != previous.declarations.get(key) for key in keys)
 
     def objects(self) -> Iterator[Object]:
         yield from self.resources.values()
         yield from self.configs.values()
         yield from self.packages
         yield from self.usages
+        yield from self.instances.values()

@@ -1,5 +1,6 @@
 """Parts of a manifest that have no schema, as the JSON that Kubernetes would make of them."""
 
+import json
 import re
 from typing import Any
 
@@ -23,6 +24,36 @@ def plain(node: Node) -> Any:
     if isinstance(node, Sequence):
         return [plain(item) for item in node.items]
     return _scalar(node) if node.plain else node.text
+
+
+def as_node(value: Any, at: Location) -> Node:
+    """A function's output, for the readers. As in Kubernetes, a field that is null is not there."""
+    if isinstance(value, dict):
+        # But a list of policies that is missing allows everything.
+        given = {name: it for name, it in value.items() if it is not None or name == "managementPolicies"}
+        return Mapping(at, {name: as_node(it, at) for name, it in given.items()}, dict.fromkeys(given, at))
+    if isinstance(value, list):
+        return Sequence(at, [as_node(item, at) for item in value])
+    if isinstance(value, str):
+        return Scalar(at, value, plain=False, rendered=True)
+    return Scalar(at, json.dumps(value), plain=True, rendered=True)
+
+
+def packed(node: Node) -> Any:
+    """For the state. Only a schema can say what `15.10` means, so each scalar keeps its text."""
+    if isinstance(node, Mapping):
+        return {name: packed(item) for name, item in node.items.items()}
+    if isinstance(node, Sequence):
+        return [packed(item) for item in node.items]
+    return ("=" if node.plain else "'") + node.text
+
+
+def unpacked(value: Any, at: Location) -> Node:
+    if isinstance(value, dict):
+        return Mapping(at, {name: unpacked(it, at) for name, it in value.items()}, dict.fromkeys(value, at))
+    if isinstance(value, list):
+        return Sequence(at, [unpacked(item, at) for item in value])
+    return Scalar(at, value[1:], plain=value[0] == "=")
 
 
 def places(node: Node, path: Path = ()) -> dict[Path, Location]:

@@ -9,7 +9,7 @@ from trueup.catalog import Catalog, UnknownKind
 from trueup.manifests.fields import FieldReader
 from trueup.manifests.metadata import SECRET_KEY, read_header, settle_secret_refs
 from trueup.manifests.nodes import Mapping
-from trueup.manifests.objects import Object, Package, Pattern, ProviderConfig, Usage
+from trueup.manifests.objects import Key, Object, Package, Pattern, ProviderConfig, Usage
 from trueup.sdk import Fields, Path, Provider, Required, schema_of
 from trueup.spelling import did_you_mean
 
@@ -117,10 +117,9 @@ class _ResourceRef(Fields):
 
 
 class _ResourceSelector(Fields):
-    match_labels: Annotated[dict[str, str] | None, Required(always=True)] = None
+    match_labels: dict[str, str] | None = None
+    match_controller_ref: bool | None = None
     namespace: str | None = None
-
-    unsupported = ("matchControllerRef",)
 
 
 class _End(Fields):
@@ -138,7 +137,10 @@ class _UsageSpec(Fields):
     replay_deletion: bool | None = None
 
 
-def read_usage(reader: FieldReader, document: Mapping, catalog: Catalog, namespaced: bool) -> Object | None:
+def read_usage(
+    reader: FieldReader, document: Mapping, catalog: Catalog, namespaced: bool, parent: Key | None = None
+) -> Object | None:
+    """`parent` is the composite that composes it."""
     errors = reader.report.errors
     header = read_header(reader, document, namespaced=namespaced)
     spec = reader.read(document, ("spec",), schema_of(_UsageSpec))
@@ -147,33 +149,38 @@ def read_usage(reader: FieldReader, document: Mapping, catalog: Catalog, namespa
     if not spec.get("by") and not spec.get("reason"):
         reader.error(("spec",), "needs `by` or `reason`")
 
-    home = header["key"].namespace
-    of = _pattern(reader, ("spec", "of"), spec["of"], home, catalog)
-    by = _pattern(reader, ("spec", "by"), spec["by"], home, catalog) if "by" in spec else None
-    return Usage(**header, of=of, by=by, reason=spec.get("reason", "")) if of else None
+    ends = {
+        end: _pattern(reader, ("spec", end), spec[end], header["key"].namespace, catalog, parent)
+        for end in ("of", "by")
+        if end in spec
+    }
+    of = ends["of"]
+    return Usage(**header, of=of, by=ends.get("by"), reason=spec.get("reason", "")) if of else None
 
 
 def _pattern(
-    reader: FieldReader, path: Path, end: dict[str, Any], home: str, catalog: Catalog
+    reader: FieldReader, path: Path, end: dict[str, Any], home: str, catalog: Catalog, parent: Key | None
 ) -> Pattern | None:
     group, _, version = end["apiVersion"].rpartition("/")
-    if group not in catalog.groups:
-        hint = did_you_mean(group, catalog.groups)
-        reader.error((*path, "apiVersion"), f"is not the API group of a managed resource{hint}")
-        return None
+    # Whether an XRD defines any other kind shows only with the whole commit in view.
+    kind_id = f"{group}/{end['kind']}"
     try:
-        entry, _ = catalog.served(group, version, end["kind"])
+        if group in catalog.groups:
+            kind_id = catalog.served(group, version, end["kind"])[0].id
     except UnknownKind as error:
         reader.report.error(reader.place((*path, error.field)), str(error))
         return None
 
-    target = end.get("resourceRef") or end.get("resourceSelector")
-    if target is None:
-        reader.error(path, "needs resourceRef or resourceSelector")
+    target = end.get("resourceRef") or end.get("resourceSelector") or {}
+    if not (target.get("name") or target.get("matchLabels") or target.get("matchControllerRef")):
+        reader.error(path, "needs resourceRef, or a resourceSelector with matchLabels")
         return None
+    if target.get("matchControllerRef") and parent is None:
+        reader.error((*path, "resourceSelector", "matchControllerRef"), "can match only inside a Composition")
     return Pattern(
-        kind_id=entry.id,
+        kind_id=kind_id,
         namespace=target.get("namespace") or home,
         name=target.get("name"),
         labels=target.get("matchLabels", {}),
+        parent=parent if target.get("matchControllerRef") else None,
     )

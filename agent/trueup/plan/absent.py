@@ -118,6 +118,7 @@ def _intent(facts: Facts) -> Record:
         claims=claims_for(
             facts.kind.schema, facts.values, record.claims if record and retrying else (), None
         ),
+        concealed=facts.manifest.concealed,
         needs=facts.needs,
         intent_at=facts.now,
         token=record.token if record and retrying else digest(*facts.manifest.key, facts.now, length=32),

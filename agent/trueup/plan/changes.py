@@ -39,14 +39,22 @@ class Change:
     drift: bool = False
     """Whether nothing in Git caused it."""
     held: bool = False
+    composite: Key | None = None
+    """The claim or composite in Git that it is composed for."""
 
     @classmethod
     def of(cls, action: Action, manifest: Managed, reason: str, **details: Any) -> "Change":
         return cls(
-            action=action, key=manifest.key, api_version=manifest.api_version, reason=reason, **details
+            action=action,
+            key=manifest.key,
+            api_version=manifest.api_version,
+            reason=reason,
+            composite=manifest.composed.root if manifest.composed else None,
+            **details,
         )
 
     def as_json(self) -> dict[str, Any]:
+        root = self.composite
         return {
             "action": self.action.value,
             "apiVersion": self.api_version,
@@ -58,6 +66,7 @@ class Change:
             "drift": [it.path for it in self.fields if it.drift],
             "held": self.held,
             "warnings": list(self.warnings),
+            "composite": root and {"kind": root.kind, "namespace": root.namespace or None, "name": root.name},
         }
 
 

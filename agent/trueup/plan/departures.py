@@ -26,6 +26,10 @@ def set_out(
         if (was := previous.resources.get(it.key)) and was != it and catalog[it.kind_id].kind.named_by_cloud
     ]
     unbound = [*gone_without_record(previous, desired, ledger), *edited]
+    unfinished = (key for key, it in desired.instances.items() if it.uncertain)
+    departure = replace(
+        departure, composites=tuple(it for it in unfinished if desired.changes_inputs(previous, it))
+    )
 
     def departed(record: Record, departure: Departure) -> Record:
         kind = catalog[record.place.kind_id].kind

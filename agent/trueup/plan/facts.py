@@ -8,7 +8,7 @@ from trueup.catalog import AnyKind
 from trueup.manifests.objects import Managed
 from trueup.plan.changes import Action, Change
 from trueup.plan.ledger import Place, Record
-from trueup.sdk import FieldChange, Found, Resource, Values
+from trueup.sdk import FieldChange, Found, Path, Resource, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +45,10 @@ class Facts:
     """For each secret field, by path. None if the store lacks the secret."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The values behind those fingerprints, carried for the write. The planner never looks at them."""
+    revealed: Mapping[Path, Any] = field(default_factory=dict, repr=False)
+    """Likewise, the real values of the manifest's concealed fields."""
+    unconcealed: Found | None = field(default=None, repr=False)
+    """Likewise, `found` as the cloud showed it."""
     secret_holder: str | None = None
     """The cloud identity whose connection secret has the name that this manifest asks for."""
 
@@ -62,7 +66,7 @@ class Decision:
     """What the ledger must say before any write. None leaves it as it is."""
     writes: tuple[FieldChange, ...] = ()
     risk: str | None = None
-    """Why this create has to be approved."""
+    """Why this create or adoption has to be approved."""
     not_before: float = 0
     """Absent, but reads may be lagging until then."""
     usable: bool = False

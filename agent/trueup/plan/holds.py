@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from trueup.manifests.objects import Key
 from trueup.plan.changes import Action, Hold
+from trueup.plan.facts import Facts
 from trueup.plan.ledger import Record, digest
 
 
@@ -32,6 +33,16 @@ def deletion_of(record: Record) -> str:
 
 def creation_of(key: Key) -> str:
     return f"create {'/'.join(key)}"
+
+
+def adoption_of(key: Key) -> str:
+    return f"adopt {'/'.join(key)}"
+
+
+def held_adoption(facts: Facts, reason: str) -> HeldStep:
+    """Its approval fits that one cloud resource."""
+    key, which = facts.manifest.key, f"{facts.place.identity}/{facts.found.uid if facts.found else ''}"
+    return HeldStep(subject=adoption_of(key), action=Action.ADOPT, key=key, commit=which, reasons=(reason,))
 
 
 def held_creation(key: Key, reason: str, commit: str) -> HeldStep:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any
 
-from trueup.manifests.objects import Key, Managed
+from trueup.manifests.objects import Concealed, Key, Managed
 from trueup.sdk import Found, Path, Unique
 
 
@@ -75,6 +75,8 @@ class Departure:
     """Its fields as Git last had them, if that version was yet to be applied. A rename would have these."""
     after: tuple[str, ...] = ()
     """The records of what used it, by a Usage that left with it."""
+    composites: tuple[Key, ...] = ()
+    """Those that changed at the same time and could not be rendered in full. It may have moved to one."""
     purge: bool = False
     note: str = ""
     """Why it was kept, or what its deletion is waiting for."""
@@ -100,6 +102,8 @@ class Record:
     claims: tuple[Claim, ...] = ()
     fingerprints: dict[str, str] = field(default_factory=dict)
     """Keyed digests of the secrets last sent, by field. The key is in the secret store."""
+    concealed: tuple[Concealed, ...] = ()
+    """Each field that we have ever filled from a secret, which the cloud may still show."""
     needs: tuple[str, ...] = ()
     """The records that it refers to, which are deleted after it."""
 

@@ -17,7 +17,7 @@ from trueup.plan.facts import Decision, Facts, blocked
 from trueup.plan.ledger import Phase, Record
 from trueup.plan.ownership import Standing, marks, resource_mark, standing, tag_of
 from trueup.plan.secret_fields import changed_secrets, lost_secrets, sent_secrets
-from trueup.sdk import FieldChange, Found, format_path, get_path
+from trueup.sdk import FieldChange, Found, format_path, get_path, with_path
 from trueup.spelling import listing
 
 _REASONS = {
@@ -48,16 +48,34 @@ def decide_present(facts: Facts, found: Found) -> Decision:
     record = _sighted(facts, found)
     if may_write:
         # What our own resource had before we first set a field is known only if we saw it then.
-        before = found if facts.record or not whose.ours else None
+        before = _without_secrets(facts, found) if facts.record or not whose.ours else None
         record = replace(record, claims=claims_for(facts.kind.schema, facts.values, record.claims, before))
+    change = _describe(facts, found, whose, changes if may_write else [], marking)
     return Decision(
-        change=_describe(facts, found, whose, changes if may_write else [], marking),
+        change=change,
+        risk=_unmarked(facts, whose) if change and change.action is Action.ADOPT else None,
         record=record if writes else _applied(facts, record, release=may_write),
         writes=writes,
         usable=not (unfinished or any(change.path[-1] == OWNER_TAG for change in marking)),
         note=_note(changes) if not may_write else "; ".join(_outgrown(facts, found)),
         trouble=lost_secrets(facts),
     )
+
+
+def _unmarked(facts: Facts, whose: Standing) -> str | None:
+    """Safety rule 4. Compositions give new resources an external name too, so it says nothing of intent."""
+    composed = facts.manifest.composed
+    if composed is None or whose.ours or whose.other:
+        return None
+    return f"{composed.root} adopts the {facts.kind.name} {facts.place.name}, which exists unmarked"
+
+
+def _without_secrets(facts: Facts, found: Found) -> Found:
+    """A placeholder must never become the value that a field goes back to."""
+    values = found.values
+    for it in (*facts.manifest.concealed, *(facts.record.concealed if facts.record else ())):
+        values = with_path(values, it.path, None)
+    return replace(found, values=values)
 
 
 def _observe(facts: Facts, found: Found) -> Decision:
@@ -143,6 +161,7 @@ def _sighted(facts: Facts, found: Found) -> Record:
         record.answering_to(facts.manifest.key),
         place=facts.place,
         fingerprints=sent_secrets(facts),
+        concealed=tuple({it.path: it for it in (*record.concealed, *facts.manifest.concealed)}.values()),
         needs=tuple(dict.fromkeys([*record.needs, *facts.needs])),
         seen=True,
         vanished=False,
@@ -223,6 +242,8 @@ def _is_drift(facts: Facts, change: FieldChange) -> bool:
         return False
     if change.path[-1] in (OWNER_TAG, RESOURCE_TAG):
         return True
+    if any(it.path == change.path and it not in record.manifest.concealed for it in facts.manifest.concealed):
+        return False
     return change.new is not None and bool(get_path(record.values, change.path) == change.new)
 
 

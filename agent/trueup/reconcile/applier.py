@@ -11,7 +11,7 @@ from trueup.plan.absent import settling_time
 from trueup.plan.changes import Action
 from trueup.plan.decide import decide
 from trueup.plan.facts import Decision, Facts
-from trueup.plan.holds import creation_of, held_return, hold_over
+from trueup.plan.holds import HeldStep, adoption_of, creation_of, held_adoption, held_return, hold_over
 from trueup.reconcile import conditions
 from trueup.reconcile.books import Books, outputs_of
 from trueup.reconcile.convergence import Convergence
@@ -67,7 +67,7 @@ class Applier:
 
     def _rests(self, manifest: Managed) -> bool:
         books, key = self._books, manifest.key
-        waiting = [target for target in manifest.after if not books.is_ready(target)]
+        waiting = list(manifest.awaits) or [target for target in manifest.after if not books.is_ready(target)]
         # A paused resource is read only until we know what it is, for the sake of those that refer to it.
         known = books.statuses[key].ready.status and (books.ledger.managed(key) or books.is_located(key))
         if manifest.paused and (waiting or known):
@@ -103,6 +103,8 @@ class Applier:
 
     def _act(self, facts: Facts, decision: Decision) -> Next:
         books, key = self._books, facts.manifest.key
+        if facts.manifest.composed and self._adoption_is_held(facts, decision):
+            return None
         if decision.action is Action.CREATE:
             return self._create(facts, decision)
 
@@ -120,6 +122,34 @@ class Applier:
                 self._settle(facts, decision, synced)
                 return None
             return self._update(facts, decision, facts.found)
+
+    def _adoption_is_held(self, facts: Facts, decision: Decision) -> bool:
+        books, subject = self._books, adoption_of(facts.manifest.key)
+        if decision.action is not Action.ADOPT or not decision.risk:
+            if books.store.approval(subject) is not None:
+                books.store.drop_hold(subject)
+            return False
+        step, earlier = held_adoption(facts, decision.risk), books.store.holds().get(subject)
+        if earlier is None or earlier.commit != step.commit:
+            self._hold(step, facts.now)
+        return self._is_held(subject, facts.manifest.key, conditions.NOT_OURS)
+
+    def _hold(self, step: HeldStep, now: float) -> None:
+        books = self._books
+        with books.store.atomically():
+            books.store.put_hold(step)
+            released = books.store.approve(books.store.settings().trailers, now, "a commit trailer")
+        books.woken += [job_of(it) for it in released if it.key != step.key]
+
+    def _is_held(self, subject: str, key: Key, ready: Condition) -> bool:
+        books = self._books
+        if books.store.approval(subject) is not False:
+            return False
+        holds = books.store.holds()
+        reason, hold = "; ".join(holds[subject].reasons), hold_over(holds.values())
+        if books.set_status(key, conditions.held(f"held: {reason}"), ready) and hold:
+            books.note(key, conditions.HELD, f"held: {reason}; to go on, {hold.way_on}")
+        return True
 
     def _publish(self, facts: Facts, decision: Decision, found: Found) -> None:
         secret, identity = facts.manifest.connection_secret, facts.place.identity
@@ -167,15 +197,8 @@ class Applier:
             books.amend(record.id, vanished=True)
 
         if decision.risk and books.store.approval(creation_of(key)) is None:
-            with books.store.atomically():
-                books.store.put_hold(held_return(key, decision.risk, record))
-                released = books.store.approve(books.store.settings().trailers, facts.now, "a commit trailer")
-            books.woken += [job_of(step) for step in released if step.key != key]
-        if facts.kind.holds_data and books.store.approval(creation_of(key)) is False:
-            holds = books.store.holds()
-            reason, hold = "; ".join(holds[creation_of(key)].reasons), hold_over(holds.values())
-            if books.set_status(key, conditions.held(f"held: {reason}"), conditions.ABSENT) and hold:
-                books.note(key, conditions.HELD, f"held: {reason}; to go on, {hold.way_on}")
+            self._hold(held_return(key, decision.risk, record), facts.now)
+        if facts.kind.holds_data and self._is_held(creation_of(key), key, conditions.ABSENT):
             return None
 
         books.set_status(key, conditions.applying("creating"), conditions.CREATING)
@@ -215,4 +238,4 @@ class Applier:
         )
         written = partial(self._convergence.wrote, key, advice.writes, facts.now)
         decision = replace(decision, writes=advice.writes, change=decision.change if is_news else None)
-        return self._writer.prepare_update(facts, decision, found, written)
+        return self._writer.prepare_update(facts, decision, written)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -32,17 +32,13 @@ _DONE = {
 }
 
 
-def outputs_of(statuses: dict[Key, Status], keys: Iterable[Key]) -> dict[Key, Outputs]:
+def outputs_of(statuses: Mapping[Key, Status], keys: Iterable[Key]) -> dict[Key, Outputs]:
     """Of those among `keys` that are Ready, as last seen."""
     return {
         key: Outputs(external_name=status.external_name, at_provider=status.at_provider)
         for key in keys
         if (status := statuses.get(key)) and status.ready.status
     }
-
-
-def unapplied(statuses: dict[Key, Status]) -> frozenset[Key]:
-    return frozenset(key for key, status in statuses.items() if not status.located)
 
 
 class Books:
@@ -70,6 +66,11 @@ class Books:
         self.parked: dict[Job, dict[Job, None]] = defaultdict(dict)
         # Jobs to wake now. The engine empties this after each job.
         self.woken: list[Job] = []
+        # What has changed in the cloud since the last render: a composite in Git, or a resource of none.
+        self.stale: set[Key] = set()
+        # Those that a render is catching up with just now.
+        self.rendering: set[Key] = set()
+        self.on_stale: Callable[[], None] = lambda: None
 
     def save(self, record: Record) -> None:
         earlier = self.ledger.get(record.id)
@@ -129,6 +130,10 @@ class Books:
         self.statuses[key] = new
         if self.is_ready(key) and not (was_ready and old and old.at_provider == new.at_provider):
             self.woken += self.dependents.get(key, ())
+        if self.desired.instances and (new.synced.status or _as_rendered(old) != _as_rendered(new)):
+            composed = self.desired.resources[key].composed
+            self.stale.add(composed.root if composed else key)
+            self.on_stale()
         return old is None or old.synced != new.synced
 
     def note(self, key: Key, reason: str, message: str, level: str = "warning") -> None:
@@ -164,6 +169,10 @@ def dependents_in(desired: Desired) -> dict[Key, list[Key]]:
         for target in manifest.after:
             dependents.setdefault(target, []).append(key)
     return dependents
+
+
+def _as_rendered(status: Status | None) -> object:
+    return status and (status.ready.status, status.external_name, status.at_provider)
 
 
 def _since(old: Condition, new: Condition, now: float) -> Condition:

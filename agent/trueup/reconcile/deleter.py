@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from trueup.catalog import AnyKind
+from trueup.compose.world import holder_name
 from trueup.manifests.objects import OWNER_TAG, Key, Managed
 from trueup.plan.absent import settling_time
 from trueup.plan.changes import Action, Change
@@ -94,6 +95,8 @@ class Deleter:
             if books.planning:
                 return True
             reason = "the head of Git cannot be read or is refused, and it may take the removal back"
+        elif not reason and (composite := self._unfinished_composite(record)):
+            reason = f"{composite} is not rendered in full, and may turn out to compose it"
         elif not reason and (blocker := self._blocker(record)):
             books.parked[blocker[0]][Deletion(record.id)] = None
             reason = blocker[1]
@@ -104,6 +107,20 @@ class Deleter:
         elif reason:
             self._explain(record, f"not deleted yet: {reason}")
         return reason is not None
+
+    def _unfinished_composite(self, record: Record) -> Key | None:
+        instances = self._books.desired.instances
+        suspects = record.departure.composites if record.departure and not record.purging else ()
+        return next((key for key in suspects if key in instances and instances[key].uncertain), None)
+
+    def _release_composite_secrets(self, record: Record) -> None:
+        """With the last of its resources. While one is left, even as an orphan, they may be needed."""
+        books, composed = self._books, record.manifest.composed
+        if composed is None or composed.root in books.desired.instances:
+            return
+        others = (it.manifest.composed for it in books.ledger if it.id != record.id)
+        if not any(it and it.root == composed.root for it in others):
+            self._observer.vault.release_all(holder_name(composed.root))
 
     def _blocker(self, record: Record) -> tuple[Job, str] | None:
         """Deletion runs in reverse reference order, and never while the resource may only have moved."""
@@ -201,6 +218,7 @@ class Deleter:
             books.woken += [
                 key for key, it in books.desired.resources.items() if it.connection_secret == secret
             ]
+        self._release_composite_secrets(record)
         purged = record.purging
         reason = f"{'purged' if purged else 'removed from Git'}, and the cloud confirms that it is gone"
         with books.store.atomically():

@@ -1,15 +1,16 @@
-"""The agent without its threads: `sync`, `attend` and `work` do everything, whoever calls them."""
+"""The agent without its threads: `sync`, `render`, `attend` and `work` do everything, whoever calls them."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import structlog
 
 from trueup.catalog import Catalog
+from trueup.compose.loader import Loader
+from trueup.compose.remotes import Remotes
 from trueup.errors import TrueupError
-from trueup.manifests.loader import Loader
 from trueup.manifests.objects import Key
 from trueup.plan.departures import unless_wanted
 from trueup.plan.ledger import Phase
@@ -45,6 +46,7 @@ class Options:
     drift_interval: float = 60
     max_deletes: int = 5
     observe_only: bool = False
+    remotes: Remotes = field(default_factory=Remotes)
     once: bool = False
     """Look at everything once, and schedule only what is under way."""
 
@@ -79,7 +81,10 @@ class Engine:
             observe_only=options.observe_only,
         )
         planner = Planner(
-            observer=self._observer, loader=Loader(catalog), max_deletes=options.max_deletes, each=each
+            observer=self._observer,
+            loader=Loader(catalog, options.remotes),
+            max_deletes=options.max_deletes,
+            each=each,
         )
         self.follower = Follower(self.books, source, planner) if source else None
         self._random = random
@@ -91,6 +96,7 @@ class Engine:
         self._swept: dict[Sweep, list[Key]] = {}
         self._approved: set[str] = set()
         self._started = False
+        self._rendered_all_at = clock()
 
     def sync(self) -> None:
         """Look at the source, and queue what it changes. The first call queues everything."""
@@ -100,20 +106,32 @@ class Engine:
         changed = self.follower.sync()
         with books.lock:
             if changed is not None or not self._started:
-                self._index()
-            for key in changed or ():
-                self._convergence.forget(key)
-                self._backoff.forget(key)
-                self._add(key, Priority.COMMIT)
+                self._take_up(changed or ())
             if not self._started:
                 for key in books.desired.resources:
                     self._add(key, Priority.DRIFT)
             if not self._started or books.current != before[0] or self.follower.handled is not before[1]:
-                for record in books.ledger:
-                    if record.phase is Phase.LEAVING:
-                        self._add(Deletion(record.id), Priority.COMMIT)
-                self._wake_approved()
+                self._wake_deletions()
             self._started = True
+
+    def render(self) -> None:
+        """Render again the composites whose resources have changed and, once in a drift interval, all."""
+        books, now = self.books, self.books.clock()
+        is_due = not self.options.once and now - self._rendered_all_at >= self.options.drift_interval
+        with books.lock:
+            stale, books.stale = books.stale, set()
+            if self.follower is None or not books.desired.instances or not (stale or is_due):
+                return
+            books.rendering = stale
+        try:
+            changed = self.follower.render_again(None if is_due else stale)
+            self._rendered_all_at = now if is_due else self._rendered_all_at
+            with books.lock:
+                if changed is not None:
+                    self._take_up(changed)
+                    self._wake_deletions()
+        finally:
+            books.rendering = set()
 
     def attend(self) -> None:
         """Take up the approvals and purges that commands have left in the store."""
@@ -216,6 +234,19 @@ class Engine:
     def _checks_itself(self, job: Job) -> bool:
         manifest = self.books.desired.resources.get(job) if isinstance(job, Key) else None
         return manifest is not None and not can_list(self._observer.catalog[manifest.kind_id].kind)
+
+    def _take_up(self, changed: Iterable[Key]) -> None:
+        self._index()
+        for key in changed:
+            self._convergence.forget(key)
+            self._backoff.forget(key)
+            self._add(key, Priority.COMMIT)
+
+    def _wake_deletions(self) -> None:
+        for record in self.books.ledger:
+            if record.phase is Phase.LEAVING:
+                self._add(Deletion(record.id), Priority.COMMIT)
+        self._wake_approved()
 
     def _index(self) -> None:
         catalog, resources = self._observer.catalog, self.books.desired.resources

@@ -1,19 +1,26 @@
 """Following the source: each new head is refused whole, or becomes the desired state in one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import structlog
 
-from trueup.manifests.loader import Loaded
+from trueup.compose.loader import Loaded
+from trueup.compose.world import World
+from trueup.manifests.composites import Composite
+from trueup.manifests.contents import Contents
 from trueup.manifests.objects import Desired, Key
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action
+from trueup.plan.holds import hold_over
 from trueup.plan.ledger import Phase
-from trueup.reconcile.books import Books, dependents_in, outputs_of, unapplied
+from trueup.reconcile.books import Books, dependents_in
+from trueup.reconcile.composites import Composites
 from trueup.reconcile.planner import Before, Planner, Proposal
+from trueup.reconcile.sightings import Sightings, world_of
 from trueup.secrets.store import SecretStoreError
-from trueup.source.snapshot import Snapshot, Source, SourceUnavailable
+from trueup.source.snapshot import Commit, Snapshot, Source, SourceUnavailable
 from trueup.spelling import count
 from trueup.state.values import PENDING, Entry, Event, Occasion, Status
 
@@ -25,6 +32,9 @@ class Follower:
         self._books = books
         self._source = source
         self._planner = planner
+        self._composites = Composites(books, planner.observer)
+        self._sightings = Sightings()
+        self._accepted: tuple[Snapshot, Contents] | None = None
         self.handled: Snapshot | None = None
         self.outage = ""
         self.refusal: Sequence[Problem] = ()
@@ -50,43 +60,113 @@ class Follower:
             self._books.current = not self.outage and not self.refusal
         return changed
 
+    def render_again(self, stale: Collection[Key] | None) -> list[Key] | None:
+        """Follow the cloud with the last good commit's Compositions. Returns as `sync` does.
+
+        With no `stale` it is the routine look at every composite, which also tries again what has failed.
+        """
+        books, was_current = self._books, self._books.current
+        try:
+            return self._render_again(stale)
+        except (SourceUnavailable, SecretStoreError) as error:
+            log.error("cannot render; the composites stay as they are", cause=str(error))
+            return None
+        finally:
+            with books.lock:
+                books.frozen, books.planning, books.current = frozenset(), False, was_current
+
     def _handle(self, snapshot: Snapshot) -> list[Key] | None:
         books, vault = self._books, self._planner.observer.vault
         with books.lock:
             books.current, books.planning = False, True
-        loaded = self._planner.loader.load(snapshot, self._source.origin)
-        desired = loaded.desired
-        if desired is None:
-            self._refuse(snapshot, loaded.errors)
+        contents = self._planner.loader.reader.read(snapshot, self._source.origin, books.desired)
+        loaded = self._compose(contents)
+        proposal, before = self._propose(loaded, snapshot) if loaded.desired else (None, None)
+        if proposal is None or before is None or proposal.problems:
+            self._refuse(snapshot, proposal.problems if proposal else loaded.errors)
             return None
 
+        assert loaded.desired is not None
+        rekeyed = self._composites.publish(loaded.expansions, loaded.desired)
         with books.lock:
-            old = books.desired.resources
-            books.frozen = frozenset(key for key, it in old.items() if desired.resources.get(key) != it)
-            before = Before(
+            new_secrets = vault.use_git_secrets(loaded.secrets)
+            changed = self._accept(snapshot, loaded, before, proposal)
+        self._accepted = snapshot, contents
+        self._composites.restless.clear()
+        return list(loaded.desired.resources) if new_secrets else [*changed, *rekeyed]
+
+    def _render_again(self, stale: Collection[Key] | None) -> list[Key] | None:
+        books, previous = self._books, self._books.desired
+        if self._accepted is None:
+            secrets = self._planner.observer.vault.git_secrets()
+            head = Snapshot(commit=Commit(id=previous.commit), files=())
+            self._accepted = head, self._planner.loader.reader.restore(previous, secrets)
+        snapshot, contents = self._accepted
+        if stale is None:
+            self._composites.begin_interval()
+
+        loaded = self._compose(contents, stale=stale, retry=stale is None, frozen=self._composites.restless)
+        desired = loaded.desired
+        if desired is None:
+            log.error("cannot render; the composites stay as they are", cause=str(loaded.errors[0]))
+            return None
+        if (desired.resources, desired.usages) == (previous.resources, previous.usages):
+            rekeyed = self._composites.publish(loaded.expansions, desired)
+            if desired.instances == previous.instances:
+                return rekeyed or None
+            with books.lock, books.store.atomically():
+                self._replace_desired(desired)
+            return rekeyed
+
+        proposal, before = self._propose(loaded, snapshot)
+        if proposal.problems:
+            log.error("cannot render; the composites stay as they are", cause=str(proposal.problems[0]))
+            return None
+        rekeyed = self._composites.publish(loaded.expansions, desired)
+        self._composites.count_changes(previous, desired)
+        with books.lock, books.store.atomically():
+            if previous.resources.keys() - desired.resources.keys():
+                self._enter(Occasion.RENDER, snapshot.commit, proposal)
+            changed = self._adopt(desired, before, proposal)
+        self._announce(proposal, before)
+        return [*changed, *rekeyed]
+
+    def _compose(self, contents: Contents, **how: Any) -> Loaded:
+        if not contents.every(Composite):
+            return self._planner.loader.compose(contents, World(previous=self._books.desired))
+        # The key has to be in the store before a preview of it can make a fingerprint that lasts.
+        self._planner.observer.vault.fingerprint("")
+        before = self._before()
+        world = replace(world_of(before, self._planner, contents), **how)
+        return self._sightings.compose(self._planner, contents, before, world)
+
+    def _before(self) -> Before:
+        books = self._books
+        with books.lock:
+            return Before(
                 desired=books.desired,
                 records=list(books.ledger),
                 holds=books.store.holds(),
-                outputs=outputs_of(books.statuses, old),
-                unapplied=unapplied(books.statuses),
+                statuses=dict(books.statuses),
             )
+
+    def _propose(self, loaded: Loaded, snapshot: Snapshot) -> tuple[Proposal, Before]:
+        books, desired = self._books, loaded.desired
+        assert desired is not None
+        with books.lock:
+            old = books.desired.resources
+            books.current, books.planning = False, True
+            books.frozen = frozenset(key for key, it in old.items() if desired.resources.get(key) != it)
+            before = self._before()
         # The commit's own Secrets may hold the credentials that planning it needs.
-        planner = self._planner.with_secrets(loaded.secrets)
-        proposal = planner.plan(
+        proposal = self._planner.with_secrets(loaded).plan(
             before,
-            desired,
+            loaded,
             snapshot.commit,
             lambda since: self._source.trail(since, snapshot),
             everything=False,
         )
-        if proposal.problems:
-            self._refuse(snapshot, proposal.problems)
-            return None
-
-        with books.lock:
-            new_secrets = vault.use_git_secrets(loaded.secrets)
-            changed = self._accept(snapshot, loaded, desired, before, proposal)
-        return list(desired.resources) if new_secrets else changed
+        return proposal, before
 
     def _refuse(self, snapshot: Snapshot, problems: Sequence[Problem]) -> None:
         books, commit = self._books, snapshot.commit
@@ -106,12 +186,9 @@ class Follower:
             enforcing=books.desired.commit[:12] or None,
         )
 
-    def _accept(
-        self, snapshot: Snapshot, loaded: Loaded, desired: Desired, before: Before, proposal: Proposal
-    ) -> list[Key]:
-        books, store, now = self._books, self._books.store, self._books.clock()
-        changed = [key for key, it in desired.resources.items() if before.desired.resources.get(key) != it]
-        is_new = desired != before.desired
+    def _accept(self, snapshot: Snapshot, loaded: Loaded, before: Before, proposal: Proposal) -> list[Key]:
+        store, desired, previous = self._books.store, loaded.desired, before.desired
+        assert desired is not None
         self.refusal = ()
         for warning in loaded.problems:
             log.warning(str(warning))
@@ -119,37 +196,56 @@ class Follower:
             "commit accepted",
             commit=desired.commit[:12],
             subject=snapshot.commit.subject,
-            changed=len(changed),
-            removed=len(before.desired.resources.keys() - desired.resources.keys()),
+            changed=sum(previous.resources.get(key) != it for key, it in desired.resources.items()),
+            removed=len(previous.resources.keys() - desired.resources.keys()),
         )
 
         with store.atomically():
-            store.replace_desired(before.desired, desired)
-            books.desired, books.dependents = desired, dependents_in(desired)
-            if is_new:
-                entry = Entry(
-                    occasion=Occasion.COMMIT, time=now, commit=snapshot.commit, hold=proposal.plan.hold
-                )
-                books.entry = store.add_entry(entry)
-                store.change_settings(
-                    refused="", entry=books.entry, trailers=tuple(sorted(proposal.trailers))
-                )
-            else:
-                store.change_settings(refused="")
-            self._rebind(before, proposal)
-            self._hold(before, proposal)
-            books.statuses = {key: it for key, it in books.statuses.items() if key in desired.resources}
-            for key in changed:
-                status = books.statuses.get(key) or Status(first_seen=now)
-                books.statuses[key] = replace(status, synced=PENDING, located=False)
-                store.put_status(key, books.statuses[key])
-
-        for change in proposal.plan.changes:
-            for warning_text in change.warnings if change.action is Action.CREATE else ():
-                log.warning(warning_text, resource=str(change.key))
-        if hold := proposal.plan.hold:
-            log.warning(f"held: {hold.reason}; to go on, {hold.way_on}", hold=hold.id)
+            if (desired.commit, desired.origin) != (previous.commit, previous.origin):
+                self._enter(Occasion.COMMIT, snapshot.commit, proposal)
+                store.change_settings(trailers=tuple(sorted(proposal.trailers)))
+            elif previous.resources.keys() - desired.resources.keys():
+                self._enter(Occasion.RENDER, snapshot.commit, proposal)
+            store.change_settings(refused="")
+            changed = self._adopt(desired, before, proposal)
+        if previous.instances:
+            self._composites.drop_unused_fields()
+        self._announce(proposal, None)
         return changed
+
+    def _enter(self, occasion: Occasion, commit: Commit, proposal: Proposal) -> None:
+        books = self._books
+        entry = Entry(occasion=occasion, time=books.clock(), commit=commit, hold=proposal.plan.hold)
+        books.entry = books.store.add_entry(entry)
+        books.store.change_settings(entry=books.entry)
+
+    def _adopt(self, desired: Desired, before: Before, proposal: Proposal) -> list[Key]:
+        """Make it the desired state. Under the lock, and in a transaction."""
+        books = self._books
+        changed = [key for key, it in desired.resources.items() if before.desired.resources.get(key) != it]
+        self._replace_desired(desired)
+        books.dependents = dependents_in(desired)
+        self._rebind(before, proposal)
+        self._hold(before, proposal)
+        books.statuses = {key: it for key, it in books.statuses.items() if key in desired.resources}
+        for key in changed:
+            status = books.statuses.get(key) or Status(first_seen=books.clock())
+            books.statuses[key] = replace(status, synced=PENDING, located=False)
+            books.store.put_status(key, books.statuses[key])
+        return changed
+
+    def _replace_desired(self, desired: Desired) -> None:
+        desired = self._composites.stamped(desired)
+        self._books.store.replace_desired(self._books.desired, desired)
+        self._books.desired = desired
+
+    def _announce(self, proposal: Proposal, told: Before | None) -> None:
+        for change in proposal.plan.changes:
+            for warning in change.warnings if change.action is Action.CREATE else ():
+                log.warning(warning, resource=str(change.key))
+        hold = proposal.plan.hold
+        if hold and not (told and hold == hold_over(told.holds.values())):
+            log.warning(f"held: {hold.reason}; to go on, {hold.way_on}", hold=hold.id)
 
     def _rebind(self, before: Before, proposal: Proposal) -> None:
         books = self._books
@@ -181,7 +277,7 @@ class Follower:
         for subject in before.holds.keys() - proposal.holds.keys():
             store.drop_hold(subject)
         for subject, step in store.holds().items():
-            if step.action is Action.CREATE and step.key not in books.desired.resources:
+            if step.action is not Action.DELETE and step.key not in books.desired.resources:
                 store.drop_hold(subject)
         for subject, step in proposal.holds.items():
             if step != before.holds.get(subject):

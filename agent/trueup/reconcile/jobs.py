@@ -47,7 +47,7 @@ Job = Key | Deletion | Sweep
 
 
 def job_of(step: HeldStep) -> Job:
-    return step.key if step.action is Action.CREATE else Deletion(step.record)
+    return Deletion(step.record) if step.action is Action.DELETE else step.key
 
 
 class Priority(IntEnum):

@@ -15,6 +15,7 @@ from trueup.plan.ledger import Ledger, Phase, Place, Record
 from trueup.plan.ownership import resource_mark, tag_of
 from trueup.plan.removals import applied_resource
 from trueup.plan.secret_fields import secret_fields
+from trueup.reconcile.concealment import conceal, real_values
 from trueup.reconcile.connections import Connections
 from trueup.sdk import EXTERNAL_NAME, Connection, Found, Immutable, Rejected, Required, Resource, Values
 from trueup.secrets.vault import Vault
@@ -108,6 +109,7 @@ class Observer:
             found=None,
             fingerprints={name: value and self.vault.fingerprint(value) for name, value in secrets.items()},
             secrets={name: value for name, value in secrets.items() if value},
+            revealed=real_values(manifest, self.vault),
             secret_holder=self.vault.holder(manifest.connection_secret)
             if manifest.connection_secret
             else None,
@@ -123,8 +125,9 @@ class Observer:
             facts = replace(
                 facts, resource=resource, place=replace(facts.place, name=facts.kind.identify(resource))
             )
-        facts = replace(facts, found=found)
-        return replace(facts, record=facts.record or current_record(ledger, facts))
+        facts = replace(facts, found=found, unconcealed=found)
+        facts = replace(facts, record=facts.record or current_record(ledger, facts))
+        return replace(facts, found=found and conceal(facts, found, self.vault))
 
     def secrets(self, kind: AnyKind, values: Values) -> dict[str, str | None]:
         return {it.name: self.vault.get(it.secret, it.key) for it in secret_fields(kind.schema, values)}
@@ -154,6 +157,8 @@ class Observer:
         config, kind = record.manifest.config, self.catalog[record.place.kind_id].kind
         # Looked up for the masker's sake: an error may quote what we sent before a restart.
         self.secrets(kind, merge(record.manifest.initial_values, record.values))
+        for it in record.concealed:
+            self.vault.reveal(it.fingerprint or "")
         cloud = self.cloud(record.place.kind_id, config and desired.configs.get(config.key, config))
         account = kind.account(applied_resource(kind, record)) or cloud.account
         if account != record.place.account:

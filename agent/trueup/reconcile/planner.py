@@ -6,18 +6,26 @@ removal depends, and leaves each of the rest to a worker, which asks `decide` in
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 from tenacity import Retrying
 
-from trueup.manifests.files import ParsedFile
-from trueup.manifests.loader import Loader
+from trueup.compose.loader import Loaded, Loader
 from trueup.manifests.objects import Desired, Key
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Change, Plan, dangerous_first
 from trueup.plan.consent import why_kept
 from trueup.plan.departures import gone_without_record, set_out
-from trueup.plan.holds import HeldStep, creation_of, deletion_of, held_creation, held_return, hold_over
+from trueup.plan.holds import (
+    HeldStep,
+    adoption_of,
+    creation_of,
+    deletion_of,
+    held_adoption,
+    held_creation,
+    held_return,
+    hold_over,
+)
 from trueup.plan.ledger import Departure, Ledger, Phase, Record
 from trueup.plan.removals import (
     Removal,
@@ -27,12 +35,14 @@ from trueup.plan.removals import (
     missing_configs,
     predecessors,
 )
+from trueup.reconcile.books import outputs_of
 from trueup.reconcile.connections import Connections
+from trueup.reconcile.history import History, Unreadable
 from trueup.reconcile.observer import Observer, Outputs
 from trueup.reconcile.survey import NO_RETRIES, Each, Finding, survey
-from trueup.secrets.vault import GitSecrets
-from trueup.source.snapshot import Commit, SourceUnavailable, Trail
+from trueup.source.snapshot import Commit, Trail
 from trueup.spelling import listing
+from trueup.state.values import Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +50,16 @@ class Before:
     desired: Desired = field(default_factory=Desired)
     records: Sequence[Record] = ()
     holds: Mapping[str, HeldStep] = field(default_factory=dict)
-    outputs: Mapping[Key, Outputs] = field(default_factory=dict)
-    unapplied: frozenset[Key] = frozenset()
-    """The manifests that no worker has got to since they last changed."""
+    statuses: Mapping[Key, Status] = field(default_factory=dict)
+
+    @cached_property
+    def outputs(self) -> Mapping[Key, Outputs]:
+        return outputs_of(self.statuses, self.statuses)
+
+    @cached_property
+    def unapplied(self) -> frozenset[Key]:
+        """The manifests that no worker has got to since they last changed."""
+        return frozenset(key for key, status in self.statuses.items() if not status.located)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,16 +83,16 @@ class Planner:
     each: Each = map
     retrying: Retrying = NO_RETRIES
 
-    def with_secrets(self, secrets: GitSecrets) -> "Planner":
-        """A planner that sees a commit's plain Secrets, without their being kept."""
-        vault = self.observer.vault.preview(secrets)
-        connections = Connections(vault, self.observer.clock) if secrets else self.observer.connections
+    def with_secrets(self, loaded: Loaded) -> "Planner":
+        """A planner that sees a commit's plain and composed Secrets, without their being kept."""
+        vault = self.observer.vault.preview(loaded.secrets, loaded.composed_secrets, loaded.fields)
+        connections = Connections(vault, self.observer.clock) if loaded.secrets else self.observer.connections
         return replace(self, observer=replace(self.observer, vault=vault, connections=connections))
 
     def plan(
         self,
         before: Before,
-        desired: Desired,
+        loaded: Loaded,
         commit: Commit,
         trail_from: Callable[[str], Trail],
         *,
@@ -83,7 +100,9 @@ class Planner:
         also: Collection[Key] = (),
     ) -> Proposal:
         """Short of `everything`, it examines what a removal depends on, and `also`."""
-        history = _History(self.loader, before.desired, desired, cache(trail_from))
+        desired = loaded.desired
+        assert desired is not None
+        history = History(self.loader, loaded.world, desired, cache(trail_from))
         departure = Departure(commit=commit.id, author=commit.author, time=self.observer.clock())
         provisional = set_out(self.observer.catalog, before.records, before.desired, desired, departure)
         ledger = Ledger(provisional)
@@ -110,7 +129,7 @@ class Planner:
         )
 
         # What an arrival has claimed has moved. The rest is really removed.
-        removals = [self._judge(it, before, history) for it in leaving if ledger.get(it.id) is it]
+        removals = [self._judge(it, before, desired, history) for it in leaving if ledger.get(it.id) is it]
         for removal in removals:
             if removal.kept_because and removal.record.departure:
                 departure = replace(removal.record.departure, note=removal.kept_because)
@@ -122,13 +141,14 @@ class Planner:
         changes = [
             *self._removal_changes(removals, desired, ledger, holds),
             *_changes(findings, removals, holds),
+            *_troubled_composites(desired),
         ]
         return Proposal(
             plan=Plan(
                 commit=desired.commit,
                 changes=dangerous_first(changes),
                 hold=hold_over(holds.values()),
-                notes=tuple(_notes(findings)),
+                notes=(*_notes(findings), *_composite_notes(desired)),
                 unchanged=sum(finding.decision.change is None for finding in findings.values()),
                 unread=sum(finding.failed for finding in findings.values()),
             ),
@@ -152,19 +172,24 @@ class Planner:
                 steps[manifest.kind_id] = held_creation(key, reason, before.desired.commit)
         return steps
 
-    def _judge(self, record: Record, before: Before, history: "_History") -> Removal:
+    def _judge(self, record: Record, before: Before, desired: Desired, history: History) -> Removal:
         last_accepted = history.previous.resources.get(record.key)
         lagging = last_accepted is not None and (
             last_accepted != record.manifest or record.key in before.unapplied
         )
         starts = {history.previous.commit, record.commit} if lagging else {history.previous.commit}
+        composed = (last_accepted or record.manifest).composed
+        root = composed.root if composed and last_accepted else None
+        if root and (behind := history.previous.instances[root].behind):
+            starts.add(behind)
         kind = self.observer.catalog[record.place.kind_id].kind
-        later = (file for start in sorted(starts) for file in history.versions(start))
+        later = (file for start in sorted(starts) for file in history.versions(start, root))
         try:
             kept_because = why_kept(record, kind, last_accepted, later)
-        except _Unreadable as error:
+        except Unreadable as error:
             kept_because = f"a version before its removal cannot be read ({error})"
-        traced = bool(kept_because) or all(history.descends(start) for start in starts)
+        by_itself = root is not None and not desired.changes_inputs(history.previous, root)
+        traced = bool(kept_because) or (not by_itself and all(history.descends(start) for start in starts))
         return Removal(record=record, kept_because=kept_because, traced=traced, new=last_accepted is not None)
 
     def _hold(
@@ -186,6 +211,7 @@ class Planner:
             for subject, step in holds.items()
             if subject in pending
             or (step.action is Action.CREATE and step.key in desired.resources and step.key not in exist)
+            or (step.action is Action.ADOPT and _names_the_same(before.desired, desired, step.key))
         }
 
         for subject, step in holds.items():
@@ -209,7 +235,10 @@ class Planner:
                 steps.append(replace(fear, subject=creation_of(key), key=key, approved=False))
         for key, finding in findings.items():
             if finding.decision.risk and finding.facts:
-                steps.append(held_return(key, finding.decision.risk, finding.facts.record))
+                risk, facts = finding.decision.risk, finding.facts
+                steps.append(
+                    held_adoption(facts, risk) if facts.found else held_return(key, risk, facts.record)
+                )
         for step in steps:
             holds.setdefault(step.subject, step)
         return _release(holds, trailers)
@@ -221,38 +250,6 @@ class Planner:
             change = describe_removal(self.observer.catalog, removal, desired, ledger)
             # After a move that no worker has finished, the version last applied has another key.
             yield replace(change, key=removal.record.key, held=_is_held(holds, deletion_of(removal.record)))
-
-
-class _Unreadable(Exception):
-    pass
-
-
-class _History:
-    """Git's history between the last good commit and this one, read only as far as it is asked for."""
-
-    def __init__(
-        self, loader: Loader, previous: Desired, desired: Desired, trail_from: Callable[[str], Trail]
-    ) -> None:
-        self.previous = previous
-        self._loader = loader
-        self._same_origin = previous.origin == desired.origin
-        self._trail_from = trail_from
-        self._versions: dict[str, list[ParsedFile]] = {}
-
-    def descends(self, start: str) -> bool:
-        return self._same_origin and self._trail_from(start).descends
-
-    def approvals(self) -> frozenset[str]:
-        return self._trail_from(self.previous.commit).approvals if self.previous.commit else frozenset()
-
-    def versions(self, start: str) -> list[ParsedFile]:
-        if start not in self._versions:
-            files = self._trail_from(start).versions
-            try:
-                self._versions[start] = [self._loader.parse(file) for file in files]
-            except SourceUnavailable as error:
-                raise _Unreadable(error) from None
-        return self._versions[start]
 
 
 def _release(
@@ -280,9 +277,21 @@ def _changes(
             predecessors(orphaned, facts.manifest.kind_id) if facts and change.action is Action.CREATE else []
         )
         warning = f"it will be new and empty, and stand beside the orphaned {listing(it.key for it in old)}"
-        yield replace(
-            change, held=_is_held(holds, creation_of(key)), warnings=(warning,) if old else change.warnings
-        )
+        held = _is_held(holds, creation_of(key)) or _is_held(holds, adoption_of(key))
+        yield replace(change, held=held, warnings=(warning,) if old else change.warnings)
+
+
+def _troubled_composites(desired: Desired) -> Iterator[Change]:
+    for key, it in desired.instances.items():
+        if it.trouble:
+            yield Change(
+                action=Action.BLOCKED, key=key, api_version=it.api_version, reason=it.trouble, composite=key
+            )
+
+
+def _names_the_same(previous: Desired, desired: Desired, key: Key) -> bool:
+    was, now = previous.resources.get(key), desired.resources.get(key)
+    return bool(was and now and was.external_name == now.external_name and now.composed)
 
 
 def _notes(findings: Mapping[Key, Finding]) -> Iterator[str]:
@@ -292,6 +301,15 @@ def _notes(findings: Mapping[Key, Finding]) -> Iterator[str]:
             yield f"{key}{' is paused, and' if manifest and manifest.paused else ''} {decision.note}"
         if decision.trouble:
             yield f"{key}: {decision.trouble}"
+
+
+def _composite_notes(desired: Desired) -> Iterator[str]:
+    for key, it in sorted(desired.instances.items()):
+        if it.paused:
+            yield f"{key} is paused, so it is not rendered"
+        elif it.uncertain and not it.trouble:
+            yield f"{key} may compose more once its first resources exist; that cannot be foreseen"
+        yield from (f"{it.root}: {warning}" for warning in (() if it.is_claim else it.warnings))
 
 
 def _rebound(earlier: Sequence[Record], provisional: Sequence[Record], ledger: Ledger) -> Iterator[Record]:

@@ -5,17 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from trueup.catalog import Catalog
+from trueup.compose.loader import Loaded, Loader
+from trueup.compose.remotes import Remotes
+from trueup.compose.world import World
 from trueup.errors import TrueupError
-from trueup.manifests.loader import Loaded, Loader
-from trueup.manifests.objects import Desired, Key
+from trueup.manifests.objects import Key
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Plan
 from trueup.plan.ledger import Ledger
 from trueup.plan.removals import missing_configs
-from trueup.reconcile.books import outputs_of, unapplied
 from trueup.reconcile.connections import Connections
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.planner import Before, Planner
+from trueup.reconcile.sightings import Sightings, confined, world_of
 from trueup.reconcile.survey import PATIENT, Each, survey
 from trueup.reconcile.untrusted import Budget, Confinement
 from trueup.secrets.masking import Masker
@@ -26,6 +28,7 @@ from trueup.state.store import Store
 
 _NO_REMOVALS = "There is no state, so removals are not shown; give --state, or --base REV."
 _NO_OWNER = "There is no state and no --owner, so what any owner has marked is taken for ours."
+_NO_NAMES = "The names of composed resources follow from the owner, so without one they are not the agent's."
 _NO_ID = "Without the agent's state, the hold's id may not be the one that the agent asks for."
 _BASE_UNUSED = "--base is not used, since the state says what was last applied."
 
@@ -45,13 +48,11 @@ class Preview:
 
 def before_in(store: Store) -> Before:
     with store.atomically(write=False):
-        statuses = store.statuses()
         return Before(
             desired=store.desired(),
             records=store.records(),
             holds=store.holds(),
-            outputs=outputs_of(statuses, statuses),
-            unapplied=unapplied(statuses),
+            statuses=store.statuses(),
         )
 
 
@@ -69,6 +70,7 @@ class Previewer:
         max_deletes: int,
         each: Each = map,
         budget: Budget | None = None,
+        remotes: Remotes | None = None,
     ) -> None:
         self._catalog = catalog
         self._secrets = secrets
@@ -78,11 +80,14 @@ class Previewer:
         self._max_deletes = max_deletes
         self._each = each
         self._budget = budget or Budget()
-        self._loader = Loader(catalog)
+        self._loader = Loader(catalog, remotes)
 
     def validate(self, snapshot: Snapshot, before: Before, *, trusted: Snapshot) -> Preview:
         """All that can be told of an untrusted snapshot with no call to a cloud or to the secret store."""
-        loaded = self._loader.load(snapshot, self._origin, self._trusted(trusted, before).desired)
+        world = World(
+            owner=self._owner or "", untrusted=True, deadline=time.monotonic() + self._budget.seconds
+        )
+        loaded = self._loader.load(snapshot, self._origin, world, self._trusted(trusted, before, world))
         return Preview(problems=(*loaded.problems, *_needed_configs(before, loaded)))
 
     def plan(
@@ -98,12 +103,6 @@ class Previewer:
 
         With a `trusted` base, the snapshot is a stranger's, and is planned under a `Confinement`.
         """
-        given = self._trusted(trusted, before) if trusted else None
-        loaded = self._loader.load(snapshot, self._origin, given.desired if given else None)
-        if loaded.desired is None:
-            return Preview(problems=loaded.problems)
-
-        planner = self._planner().with_secrets(loaded.secrets)
         notes = [] if self._owner else [_NO_OWNER]
         trail: Trail | None = None
         if before and base:
@@ -115,6 +114,17 @@ class Previewer:
             notes.append(_NO_REMOVALS)
         before = before or Before()
 
+        given, loaded = (
+            self._load_untrusted(snapshot, before, trusted)
+            if trusted
+            else (None, self._load(snapshot, before))
+        )
+        if loaded.desired is None:
+            return Preview(problems=loaded.problems)
+        if loaded.expansions and not self._owner:
+            notes.append(_NO_NAMES)
+        planner = self._planner().with_secrets(loaded)
+
         if problems := _needed_configs(before, loaded):
             return Preview(problems=(*loaded.problems, *problems))
         confinement = Confinement(self._catalog, given, loaded, before, self._budget) if given else None
@@ -123,7 +133,7 @@ class Previewer:
 
         proposal = planner.plan(
             before,
-            loaded.desired,
+            loaded,
             snapshot.commit,
             lambda since: trail or trail_from(since),
             everything=confinement is None,
@@ -155,23 +165,35 @@ class Previewer:
             retrying=PATIENT,
         )
 
-    def _trusted(self, snapshot: Snapshot, before: Before | None) -> Loaded:
+    def _load(self, snapshot: Snapshot, before: Before) -> Loaded:
+        planner, contents = self._planner(), self._loader.reader.read(snapshot, self._origin, before.desired)
+        return Sightings().compose(planner, contents, before, world_of(before, planner, contents))
+
+    def _load_untrusted(self, snapshot: Snapshot, before: Before, base: Snapshot) -> tuple[Loaded, Loaded]:
+        """The base and the snapshot. Their Compositions see only what the state has, so nothing is read."""
+        contents = self._loader.reader.read(base, self._origin)
+        deadline = time.monotonic() + self._budget.seconds
+        world = confined(world_of(before, self._planner(), contents), before, deadline)
+        given = self._trusted(base, before, world)
+        return given, self._loader.load(snapshot, self._origin, world, given)
+
+    def _trusted(self, snapshot: Snapshot, before: Before, world: World) -> Loaded:
         """A base that is invalid is what a pull request may be there to fix. The last good commit serves."""
-        loaded = self._loader.load(snapshot, self._origin)
-        return replace(loaded, desired=loaded.desired or (before.desired if before else Desired()))
+        loaded = self._loader.load(snapshot, self._origin, world)
+        return replace(loaded, desired=loaded.desired or before.desired)
 
     def _from_base(self, snapshot: Snapshot) -> Before:
         """The state of an agent that had applied the base: whatever of it the cloud has, and is ours."""
         if not snapshot.files:
             # The path may be new since then.
             return Before()
-        loaded = self._loader.load(snapshot, self._origin)
+        loaded = self._load(snapshot, Before())
         desired = loaded.desired
         if desired is None:
             raise TrueupError(
                 f"the base is not valid, so removals cannot be judged against it: {loaded.errors[0]}"
             )
-        observer = self._planner().with_secrets(loaded.secrets).observer
+        observer = self._planner().with_secrets(loaded).observer
         findings = survey(observer, desired, desired.resources, Ledger(), {}, self._each, PATIENT)
         records = []
         for key, finding in findings.items():

@@ -22,12 +22,15 @@ class Runner:
         self._engine = engine
         self._interval = interval
         self._hint = threading.Event()
+        self._should_sync = False
+        engine.books.on_stale = self._hint.set
         self._stopping = threading.Event()
         self._failure: BaseException | None = None
         self.started = threading.Event()
         """Set once the source has been looked at for the first time."""
 
     def wake(self) -> None:
+        self._should_sync = True
         self._hint.set()
 
     def run(self, should_stop: Callable[[], bool]) -> None:
@@ -41,7 +44,10 @@ class Runner:
             raise self._failure
 
     def is_idle(self) -> bool:
-        return self.started.is_set() and not len(self._engine.queue)
+        books = self._engine.books
+        with books.lock:
+            # A job is in the queue until after it has marked its composite, and so the queue is asked first.
+            return self.started.is_set() and not (len(self._engine.queue) or books.stale or books.rendering)
 
     def _follow(self) -> None:
         engine = self._engine
@@ -55,14 +61,20 @@ class Runner:
 
         synced_at = time.monotonic()
         while not self._stopping.is_set():
-            hinted = self._hint.wait(min(ATTEND_EVERY, self._interval))
+            self._hint.wait(min(ATTEND_EVERY, self._interval))
             if self._stopping.is_set():
                 return
-            if not engine.options.once and (hinted or time.monotonic() - synced_at >= self._interval):
-                self._hint.clear()
-                synced_at = time.monotonic()
+            self._hint.clear()
+            if not engine.options.once and (
+                self._should_sync or time.monotonic() - synced_at >= self._interval
+            ):
+                self._should_sync, synced_at = False, time.monotonic()
                 engine.sync()
             engine.attend()
+            began = time.monotonic()
+            engine.render()
+            # While much is being made, the workers get as much time as the renders.
+            self._stopping.wait(min(time.monotonic() - began, ATTEND_EVERY))
 
     def _work(self) -> None:
         while ticket := self._next():

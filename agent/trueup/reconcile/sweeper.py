@@ -23,7 +23,11 @@ def suspects(books: Books, observer: Observer, keys: Sequence[Key]) -> list[Key]
         desired = books.desired
         keys = [key for key in keys if key in desired.resources]
         outputs = {key: outputs_of(books.statuses, desired.resources[key].after) for key in keys}
-    resolvable = [key for key in keys if len(outputs[key]) == len(desired.resources[key].after)]
+    resolvable = [
+        key
+        for key in keys
+        if len(outputs[key]) == len(desired.resources[key].after) and not desired.resources[key].awaits
+    ]
     prepared = [observer.prepare(key, desired, books.ledger, outputs[key]) for key in resolvable]
     if not prepared:
         return list(keys)
@@ -44,6 +48,6 @@ def _is_as_recorded(books: Books, observer: Observer, facts: Facts, found: Found
     decision, key, secret = decide(facts), facts.manifest.key, facts.manifest.connection_secret
     if decision.change or decision.trouble or not found.ready or decision.record not in (None, facts.record):
         return False
-    status = books.status_after(key, conditions.synced(decision.note), conditions.AVAILABLE, found)
+    status = books.status_after(key, conditions.synced(decision.note), conditions.AVAILABLE, facts.found)
     published = not secret or observer.vault.is_published(secret, connection_details(facts, found, decision))
     return published and status == books.statuses.get(key)

@@ -16,7 +16,7 @@ from typing import Any
 import structlog
 
 from trueup.catalog import Catalog
-from trueup.manifests.loader import Loaded
+from trueup.compose.loader import Loaded
 from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Managed, SecretName
 from trueup.manifests.resolve import as_resource, merge
 from trueup.plan.changes import Action, Change, Plan
@@ -62,6 +62,7 @@ class Confinement:
         self._catalog = catalog
         self._base, self._desired, self._written = base.desired, own.desired, own.as_written
         self._base_secrets, self._own_secrets = base.secrets, own.secrets
+        self._to_come = own.composed_secrets
         self._ledger = Ledger(before.records)
         self._budget = budget
         self._deadline = time.monotonic() + budget.seconds
@@ -80,7 +81,7 @@ class Confinement:
     def confine(self, planner: Planner, store: SecretStore) -> Planner:
         usual = planner.observer
         self._mask = usual.vault.mask.sparing(repr(list(self._desired.resources.values())))
-        vault = Vault(store, self._mask, read_only=True).preview(self._plain_secrets())
+        vault = Vault(store, self._mask, read_only=True).preview(self._plain_secrets(), self._to_come)
         parts = {field.name: getattr(usual, field.name) for field in fields(usual)}
         parts |= {"vault": vault, "connections": Connections(vault, usual.clock)}
         return replace(planner, observer=_ConfinedObserver(**parts, confinement=self))
@@ -189,6 +190,8 @@ class Confinement:
             rekeyed = any(self._base_secrets.get(name) != self._own_secrets.get(name) for name in uses)
             if rekeyed or touched.intersection(manifest.after):
                 touched.add(key)
+        roots = {*self._base.instances, *self._written.instances}
+        touched.update(key for key in roots if self._written.changes_inputs(self._base, key))
         if self._base.usages != self._written.usages:
             touched.update(record.key for record in self._ledger if record.phase is Phase.LEAVING)
         return frozenset(touched)

@@ -12,11 +12,11 @@ from trueup.plan.ownership import marks
 from trueup.plan.removals import applied_resource
 from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.books import Books
+from trueup.reconcile.concealment import revealed, revealed_patch
 from trueup.reconcile.observer import Observer
 from trueup.sdk import (
     AlreadyExists,
     Found,
-    Patch,
     Refusal,
     Rejected,
     Resource,
@@ -83,13 +83,13 @@ class Writer:
         return create
 
     def prepare_update(
-        self, facts: Facts, decision: Decision, found: Found, written: Callable[[], None]
+        self, facts: Facts, decision: Decision, written: Callable[[], None]
     ) -> Callable[[], None]:
         record = decision.record
         assert record is not None
         # Saved even if unchanged: a state that cannot be written must stop us before the cloud is.
         self._books.save(replace(record))
-        patch = Patch(schema=facts.kind.schema, found=found, changes=decision.writes)
+        patch = revealed_patch(facts, decision.writes)
         resource = replace(self._marked(facts, facts.resource.values), secrets=facts.secrets)
         paths = {format_path(change.path) for change in decision.writes}
         sent = {name: it for name, it in facts.fingerprints.items() if it and name in paths}
@@ -130,7 +130,7 @@ class Writer:
         path = facts.kind.schema.tags_path
         if path and facts.owner:
             values = merge(values, with_path({}, path, marks(facts.owner, facts.manifest.key)))
-        return replace(facts.resource, values=values)
+        return replace(facts.resource, values=revealed(facts, values))
 
     def _keep(
         self, facts: Facts, decision: Decision, result: Result, sent: dict[str, str], *, creates: bool

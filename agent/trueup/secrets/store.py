@@ -20,6 +20,9 @@ class SecretStore(Protocol):
     def get(self, name: SecretName, key: str) -> str | None:
         """None only if the key is certainly not there."""
 
+    def read(self, name: SecretName) -> dict[str, str]:
+        """All its keys. Empty only if it is certainly not there."""
+
     def exists(self, name: SecretName) -> bool: ...
 
     def put(self, name: SecretName, data: Mapping[str, str]) -> None:
@@ -41,6 +44,14 @@ class DirectoryStore:
                 return self._folder(name).joinpath(key).read_bytes().decode()
             except FileNotFoundError:
                 return None
+
+    def read(self, name: SecretName) -> dict[str, str]:
+        folder = self._folder(name)
+        with self._explained(name):
+            files = sorted(folder.iterdir()) if folder.is_dir() else []
+        # Two dots begin a value that is being written, and a Kubernetes volume's own entries.
+        found = {it.name: self.get(name, it.name) for it in files if not it.name.startswith("..")}
+        return {key: value for key, value in found.items() if value is not None}
 
     def exists(self, name: SecretName) -> bool:
         with self._explained(name):

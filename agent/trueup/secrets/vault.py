@@ -5,9 +5,9 @@ import json
 import secrets
 import string
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.masking import Masker
@@ -17,6 +17,7 @@ from trueup.secrets.store import SecretStore, SecretStoreError
 _FROM_GIT = SecretName(RESERVED_NAMESPACE, "from-git")
 _FINGERPRINTS = SecretName(RESERVED_NAMESPACE, "fingerprints")
 _HOLDERS = SecretName(RESERVED_NAMESPACE, "holders")
+_COMPOSED_FIELDS = SecretName(RESERVED_NAMESPACE, "composed-fields")
 
 GitSecrets = Mapping[SecretName, Mapping[str, str]]
 
@@ -25,6 +26,7 @@ class _Holding(NamedTuple):
     identity: str
     keys: list[str]
     """Those that we wrote. No other is ever overwritten or removed."""
+    name: str = ""
 
 
 class Vault:
@@ -34,22 +36,49 @@ class Vault:
         self._read_only = read_only
         self._lock = threading.Lock()
         self._from_git: GitSecrets | None = None
+        # Keys that a commit which is only being planned would write.
+        self._composed: GitSecrets = {}
+        self._unstored_key = secrets.token_hex(32)
 
     def get(self, name: SecretName, key: str) -> str | None:
-        if name in self._git_secrets():
-            value = self._git_secrets()[name].get(key)
+        if name in self.git_secrets():
+            value = self.git_secrets()[name].get(key)
         else:
-            value = _as_meant(self._store.get(name, key) or "")
+            value = _as_meant(self._composed.get(name, {}).get(key) or self._store.get(name, key) or "")
         if value:
             self.mask.learn(value)
         return value or None
+
+    def read(self, name: SecretName) -> dict[str, str]:
+        """A whole secret, for a Composition. The masker is not told: much of one is names and addresses."""
+        if name.namespace == RESERVED_NAMESPACE:
+            return {}
+        return dict(self.git_secrets().get(name) or self._store.read(name))
+
+    def reveal(self, fingerprint: str) -> Any:
+        """The real value of a field that a Composition has made from a secret. None if it is lost."""
+        text = self.get(_COMPOSED_FIELDS, _field_slot(fingerprint))
+        value = json.loads(text) if text else None
+        if isinstance(value, str):
+            self.mask.learn(value)
+        return value
+
+    def keep_fields(self, values: Mapping[str, str]) -> None:
+        """Store such values, which come as JSON by their fingerprints."""
+        slots = _by_slot(values)
+        if new := {slot: text for slot, text in slots.items() if not self._has(_COMPOSED_FIELDS, slot, text)}:
+            self._store.put(_COMPOSED_FIELDS, new)
+
+    def drop_fields(self, *, but: Iterable[str]) -> None:
+        if unused := self._store.read(_COMPOSED_FIELDS).keys() - set(map(_field_slot, but)):
+            self._store.remove(_COMPOSED_FIELDS, unused)
 
     def generate(self, name: SecretName, key: str) -> str:
         """The value that is there, or else a new password, which is stored before anyone can use it."""
         with self._lock:
             if existing := self.get(name, key):
                 return existing
-            if name in self._git_secrets():
+            if name in self.git_secrets():
                 raise SecretStoreError(f"no password can be generated into {name}, a Secret that is in Git")
             password = _new_password()
             self.mask.learn(password)
@@ -61,21 +90,24 @@ class Vault:
         with self._lock:
             key = self._store.get(_FINGERPRINTS, "key")
             if key is None:
-                key = secrets.token_hex(32)
+                key = self._unstored_key if self._read_only else secrets.token_hex(32)
                 if not self._read_only:
                     self._store.put(_FINGERPRINTS, {"key": key})
         signature = hmac.digest(key.encode(), value.encode(), "sha256").hex()
         return f"{sha256(key.encode()).hexdigest()[:8]}:{signature[:32]}"
 
-    def preview(self, found: GitSecrets) -> "Vault":
-        """The vault as it would be with a commit's plain Secrets. It writes nothing."""
+    def preview(
+        self, found: GitSecrets, composed: GitSecrets | None = None, fields: Mapping[str, str] | None = None
+    ) -> "Vault":
+        """The vault as it would be with a commit's plain Secrets, and what it composes. It writes nothing."""
         vault = Vault(self._store, self.mask, read_only=True)
-        vault._from_git = found
+        vault._from_git, vault._unstored_key = found, self._unstored_key
+        vault._composed = {**(composed or {}), _COMPOSED_FIELDS: _by_slot(fields or {})}
         return vault
 
     def use_git_secrets(self, found: GitSecrets) -> bool:
         """Take a commit's plain Secrets, and keep them for a restart. Returns whether they changed."""
-        if found == self._git_secrets():
+        if found == self.git_secrets():
             return False
         self._store.put(_FROM_GIT, {"json": json.dumps([[*name, data] for name, data in found.items()])})
         self._from_git = found
@@ -87,6 +119,17 @@ class Vault:
 
     def is_published(self, name: SecretName, details: Mapping[str, str]) -> bool:
         return all(self._has(name, key, value) for key, value in details.items())
+
+    def obstacle(self, name: SecretName, identity: str, keys: Iterable[str]) -> str | None:
+        """Why `identity` may not write these keys."""
+        holder, ours = self.holder(name), self._holding(name).keys
+        if name in self.git_secrets():
+            return f"the secret {name} is in Git"
+        if holder not in (None, identity):
+            return f"the secret {name} belongs to {holder}"
+        if foreign := [key for key in keys if key not in ours and self._store.get(name, key)]:
+            return f"the key {foreign[0]} of the secret {name} was not written by Trueup"
+        return None
 
     def publish(self, name: SecretName, identity: str, details: Mapping[str, str]) -> None:
         """Write what has changed. Keys that `details` lacks stay: some are only ever known once."""
@@ -111,6 +154,13 @@ class Vault:
                 self._store.remove(name, holding.keys)
             self._hold(name, _Holding("", [] if remove else holding.keys))
 
+    def release_all(self, identity: str) -> None:
+        """Remove every secret that a claim or a composite has written."""
+        for text in self._store.read(_HOLDERS).values():
+            holding = _Holding(*json.loads(text))
+            if holding.identity == identity:
+                self.release(SecretName(*holding.name.split("/")), identity, remove=True)
+
     def _has(self, name: SecretName, key: str, value: str) -> bool:
         stored = self._store.get(name, key)
         return stored is not None and value in (stored, _as_meant(stored))
@@ -119,10 +169,11 @@ class Vault:
         return _Holding(*json.loads(self._store.get(_HOLDERS, _slot(name)) or '["", []]'))
 
     def _hold(self, name: SecretName, holding: _Holding) -> None:
+        holding = holding._replace(name=str(name))
         if holding != self._holding(name):
             self._store.put(_HOLDERS, {_slot(name): json.dumps(holding)})
 
-    def _git_secrets(self) -> GitSecrets:
+    def git_secrets(self) -> GitSecrets:
         if self._from_git is None:
             kept = json.loads(self._store.get(_FROM_GIT, "json") or "[]")
             self._from_git = {SecretName(namespace, name): data for namespace, name, data in kept}
@@ -136,6 +187,14 @@ def _as_meant(stored: str) -> str:
 
 def _slot(name: SecretName) -> str:
     return sha256(str(name).encode()).hexdigest()[:32]
+
+
+def _field_slot(fingerprint: str) -> str:
+    return fingerprint.replace(":", "-")
+
+
+def _by_slot(values: Mapping[str, str]) -> dict[str, str]:
+    return {_field_slot(fingerprint): text for fingerprint, text in values.items()}
 
 
 def _new_password() -> str:

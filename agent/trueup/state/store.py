@@ -10,7 +10,16 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import Table, delete, insert, select, update
 
-from trueup.manifests.objects import Desired, Key, Managed, Object, Package, ProviderConfig, Usage
+from trueup.manifests.objects import (
+    Declaration,
+    Desired,
+    Instance,
+    Key,
+    Managed,
+    Package,
+    ProviderConfig,
+    Usage,
+)
 from trueup.plan.holds import HeldStep, hold_over
 from trueup.plan.ledger import Record
 from trueup.state import tables
@@ -19,7 +28,9 @@ from trueup.state.values import Entry, Event, Settings, Status
 
 T = TypeVar("T")
 
-_SORTS: dict[str, type[Object]] = {sort.__name__: sort for sort in (Managed, ProviderConfig, Package, Usage)}
+_SORTS: dict[str, type[object]] = {
+    sort.__name__: sort for sort in (Managed, ProviderConfig, Package, Usage, Instance)
+}
 
 # Enough for months of a busy repository, and a bound on the file's size.
 KEPT_ENTRIES = 10_000
@@ -50,6 +61,7 @@ class Store:
             settings = self.settings()
             rows = sql.execute(select(tables.manifests).order_by(tables.manifests.c.key))
             objects = [_load(_SORTS[row.sort], row.body) for row in rows]
+            declarations = self._all(tables.declarations, Declaration)
         resources = {it.key: it for it in objects if isinstance(it, Managed)}
         order = TopologicalSorter({key: it.after for key, it in resources.items()}).static_order()
         return Desired(
@@ -59,6 +71,8 @@ class Store:
             configs={it.key: it for it in objects if isinstance(it, ProviderConfig)},
             packages=tuple(it for it in objects if isinstance(it, Package)),
             usages=tuple(it for it in objects if isinstance(it, Usage)),
+            declarations={it.key: it for it in declarations},
+            instances={it.key: it for it in objects if isinstance(it, Instance)},
         )
 
     def replace_desired(self, old: Desired, new: Desired) -> None:
@@ -71,6 +85,12 @@ class Store:
             for key in earlier:
                 self._drop(tables.manifests, _text(key))
                 self._drop(tables.statuses, _text(key))
+            for key, declaration in new.declarations.items():
+                before = old.declarations.get(key)
+                if before is None or (before, before.location) != (declaration, declaration.location):
+                    self._put(tables.declarations, key=_text(key), body=_dump(declaration))
+            for key in old.declarations.keys() - new.declarations.keys():
+                self._drop(tables.declarations, _text(key))
             self.change_settings(commit=new.commit, origin=new.origin)
 
     def statuses(self) -> dict[Key, Status]:

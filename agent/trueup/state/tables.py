@@ -18,6 +18,10 @@ manifests = Table(
     Column("body", Text, nullable=False),
 )
 
+declarations = Table(
+    "declarations", metadata, Column("key", Text, primary_key=True), Column("body", Text, nullable=False)
+)
+
 statuses = Table(
     "statuses", metadata, Column("key", Text, primary_key=True), Column("body", Text, nullable=False)
 )

@@ -50,6 +50,8 @@ class Occasion(StrEnum):
     REFUSED = "refused"
     DRIFT = "drift"
     PURGE = "purge"
+    RENDER = "render"
+    """A Composition has dropped a resource with no commit to cause it."""
 
 
 @dataclass(frozen=True, kw_only=True)

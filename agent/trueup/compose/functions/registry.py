@@ -47,6 +47,9 @@ _BUILT_IN = (
     _BuiltIn("sequencer", ("sequencer.fn.crossplane.io/Input",), "sequencer", "Sequencer"),
 )
 
+_made: dict[tuple[Any, ...], Function] = {}
+_making = threading.Lock()
+
 
 class Functions:
     """Safe to use from several threads."""
@@ -63,8 +66,6 @@ class Functions:
         self._packages = {it.key.name: it.package for it in packages}
         self._addresses = dict(addresses or {})
         self._untrusted = untrusted
-        self._made: dict[tuple[Any, ...], Function] = {}
-        self._lock = threading.Lock()
 
     def resolve(self, step: Step) -> Function:
         """Raises `Fatal` if there is no such function, and `Unavailable` if it may not run here."""
@@ -88,7 +89,7 @@ class Functions:
 
     def _find(self, step: Step) -> Function:
         if step.function in self._addresses and not step.native:
-            return self._make(
+            return _make(
                 "remote",
                 "RemoteFunction",
                 address=self._addresses[step.function],
@@ -101,8 +102,8 @@ class Functions:
                 f" and give its address with --function {step.function}=HOST:PORT"
             )
         if built_in is _PATCH_AND_TRANSFORM and step.native:
-            return self._make(built_in.module, "ResourcesMode")
-        return self._make(built_in.module, built_in.type)
+            return _make(built_in.module, "ResourcesMode")
+        return _make(built_in.module, built_in.type)
 
     def _recognise(self, step: Step) -> _BuiltIn | None:
         group = str(step.input.get("apiVersion", "")).partition("/")[0]
@@ -112,9 +113,11 @@ class Functions:
         found += [it for name in (repository, step.function) for it in _BUILT_IN if it.is_called(name)]
         return found[0] if found else None
 
-    def _make(self, module: str, type_name: str, **arguments: object) -> Function:
-        key = (type_name, *arguments.values())
-        with self._lock:
-            if key not in self._made:
-                self._made[key] = getattr(import_module(f"{__package__}.{module}"), type_name)(**arguments)
-            return self._made[key]
+
+def _make(module: str, type_name: str, **arguments: object) -> Function:
+    """One of each for the whole process, since a function may keep workers and connections."""
+    key = (type_name, *arguments.values())
+    with _making:
+        if key not in _made:
+            _made[key] = getattr(import_module(f"{__package__}.{module}"), type_name)(**arguments)
+        return _made[key]

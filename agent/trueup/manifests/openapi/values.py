@@ -97,6 +97,8 @@ def _scalar(node: Scalar, wanted: str | None) -> Any:
     if text.startswith("ENC[AES256_GCM,"):
         raise ValueError(f"cannot be read: {ENCRYPTED}")
     if wanted == "string":
+        if node.rendered and node.plain:
+            raise ValueError(f"must be a string, not {text}; quote it, or convert it to a string")
         return text
     value = plain(Scalar(node.at, text, plain=True))
     if wanted is None:

@@ -15,6 +15,7 @@ def upgrade() -> None:
     op.create_table(
         "manifests", Column("key", Text, primary_key=True), Column("sort", Text, nullable=False), body()
     )
+    op.create_table("declarations", Column("key", Text, primary_key=True), body())
     op.create_table("statuses", Column("key", Text, primary_key=True), body())
     op.create_table(
         "records", Column("id", Text, primary_key=True), Column("identity", Text, unique=True), body()

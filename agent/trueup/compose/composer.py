@@ -1,0 +1,175 @@
+"""Every claim and composite of a commit, expanded. One is rendered again only if what it uses changes."""
+
+import time
+import traceback
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import structlog
+
+from trueup.catalog import Catalog
+from trueup.compose.expander import Expander
+from trueup.compose.expansion import Expansion, left_as_it_was
+from trueup.compose.functions.registry import Functions
+from trueup.compose.inquiry import Answers, Inquiry
+from trueup.compose.library import Library
+from trueup.compose.memory import Memory
+from trueup.compose.remotes import Remotes
+from trueup.compose.tree import Family
+from trueup.compose.world import World
+from trueup.errors import TrueupError
+from trueup.manifests.composites import Composite
+from trueup.manifests.compositions import FunctionPackage
+from trueup.manifests.contents import Contents
+from trueup.manifests.files import FileReader
+from trueup.manifests.objects import Declaration, Instance, Key, Managed
+from trueup.manifests.problems import Problem
+
+log = structlog.get_logger()
+
+_MOST_LOOKS = 4
+"""How often the composites that look at one another are rendered in one go."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Done:
+    setting: object
+    inputs: Mapping[Key, Declaration | None]
+    inquiry: Inquiry
+    memory: Memory | None
+    expansion: Expansion
+
+
+class Composer:
+    """For one thread at a time."""
+
+    def __init__(self, catalog: Catalog, files: FileReader, remotes: Remotes) -> None:
+        self._catalog = catalog
+        self._files = files
+        self._remotes = remotes
+        self._done: dict[Key, _Done] = {}
+        self._functions: dict[bool, tuple[tuple[FunctionPackage, ...], Functions]] = {}
+        self._checked: dict[Key, tuple[object, list[Problem]]] = {}
+
+    def library(self, contents: Contents, packages: Iterable[FunctionPackage], *, untrusted: bool) -> Library:
+        declared = tuple(packages)
+        if untrusted not in self._functions or self._functions[untrusted][0] != declared:
+            functions = Functions(declared, self._remotes.addresses, untrusted, self._remotes.certificates)
+            self._functions[untrusted] = declared, functions
+        return Library(self._catalog, contents, *self._functions[untrusted])
+
+    def check(self, library: Library) -> list[Problem]:
+        return list(library.check(self._checked))
+
+    def expand(self, library: Library, world: World) -> dict[Key, Expansion]:
+        roots, previous = library.contents.every(Composite), world.previous
+        family, down = Family(previous), dict[object, Expansion]()
+        visible = _visible(world)
+        answers = Answers(library, world, visible)
+        expansions = {root.key: self._expansion(root, answers, family, down) for root in roots}
+        self._done = {key: done for key, done in self._done.items() if key in expansions}
+
+        curious = [it for it in roots if it.key in self._done and self._done[it.key].inquiry.looks_around]
+        for _ in range(_MOST_LOOKS if curious else 0):
+            drafts = [
+                *library.contents.drafts.values(),
+                *(d for it in expansions.values() for d in it.drafts),
+            ]
+            visible = [
+                *(it.manifest for it in drafts),
+                *(i for it in expansions.values() for i in it.instances),
+            ]
+            answers = Answers(library, replace(world, retry=False), visible)
+            again = {root.key: self._expansion(root, answers, family, down) for root in curious}
+            if all(expansions[key] is it for key, it in again.items()):
+                break
+            expansions |= again
+        return expansions
+
+    def expand_alone(self, root: Composite, library: Library, world: World, family: Family) -> Expansion:
+        """Of an earlier commit, so nothing of it is kept."""
+        return Expander(root, Inquiry(Answers(library, world, _visible(world))), family, self._files).expand()
+
+    def _expansion(
+        self, root: Composite, answers: Answers, family: Family, down: dict[object, Expansion]
+    ) -> Expansion:
+        world, declarations = answers.world, answers.library.contents.declarations
+        # The agent's state follows its own renders. A pull request's plan sees it move on by itself.
+        earlier = family.resources(root.key) if world.untrusted else None
+        setting = world.owner, world.untrusted, world.secrets is None, root.location, earlier
+        done = self._done.get(root.key)
+        if done and (
+            done.setting != setting or any(declarations.get(k) != it for k, it in done.inputs.items())
+        ):
+            done = None
+
+        trouble = world.frozen.get(root.key)
+        if not trouble and done and self._holds(done, answers):
+            return done.expansion
+        if world.deadline is not None and time.monotonic() > world.deadline:
+            trouble = "it was not rendered, since the plan has used up its time"
+        was = family.desired.instances.get(root.key)
+        if not trouble and was and (hanging := down.get(was.composition)):
+            # A function that does not answer would cost each of its composites the whole wait.
+            trouble = hanging.root.trouble
+        if trouble:
+            self._done.pop(root.key, None)
+            inputs = (root.key, *(was.inputs if was else ()))
+            changed = any(family.desired.declarations.get(key) != declarations.get(key) for key in inputs)
+            return left_as_it_was(root, family, trouble=trouble, changed=changed)
+
+        expander = Expander(root, Inquiry(answers), family, self._files, done.memory if done else None)
+        expansion = _guarded(expander)
+        if expander.unreachable and was and was.composition:
+            down[was.composition] = expansion
+        self._done[root.key] = _Done(
+            setting=setting,
+            inputs={key: declarations.get(key) for key in expander.inquiry.used},
+            inquiry=expander.inquiry,
+            memory=expander.memory,
+            expansion=expansion,
+        )
+        return expansion
+
+    def _holds(self, done: _Done, answers: Answers) -> bool:
+        world, inquiry = answers.world, done.inquiry
+        if world.retry and (done.expansion.failed or self._runs_elsewhere(done, answers.library)):
+            return False
+        is_quiet = (
+            world.stale is not None
+            and done.expansion.root.key not in world.stale
+            and not inquiry.looks_around
+        )
+        if is_quiet and inquiry.answers.library.contents is answers.library.contents:
+            inquiry.answers = answers
+            return True
+        return inquiry.still_holds(answers)
+
+    def _runs_elsewhere(self, done: _Done, library: Library) -> bool:
+        used = (library.contents.others.get(key) for key in done.inquiry.used)
+        return any(
+            step.function in self._remotes.addresses for it in used for step in getattr(it, "steps", ())
+        )
+
+
+def _visible(world: World) -> list[Managed | Instance]:
+    return [*world.previous.resources.values(), *world.previous.instances.values()]
+
+
+def _guarded(expander: Expander) -> Expansion:
+    """No Composition may stop the agent."""
+    try:
+        return expander.expand()
+    except TrueupError:
+        raise
+    except Exception as error:
+        # The message is left out, since it could quote a secret.
+        trouble = (
+            f"rendering it hit a fault in Trueup ({type(error).__name__}), so its resources stay as they are"
+        )
+        log.debug(trouble, resource=str(expander.root.key), frames=_frames(error))
+        return left_as_it_was(expander.root, expander.family, trouble=trouble, changed=expander.changed)
+
+
+def _frames(error: Exception) -> list[str]:
+    return [f"{it.filename}:{it.lineno}" for it in traceback.extract_tb(error.__traceback__)]

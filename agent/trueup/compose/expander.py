@@ -1,0 +1,224 @@
+"""From one claim or composite to its expansion: the renders it takes, and what a failure is due to."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from trueup.compose.expansion import Expansion, instances_in, left_as_it_was
+from trueup.compose.harvest import Harvest, Harvester
+from trueup.compose.hiding import conceal, conceal_as_before
+from trueup.compose.inquiry import Answers, Inquiry
+from trueup.compose.memory import Memory, remembered
+from trueup.compose.pipeline import StepFatal, StepUnavailable
+from trueup.compose.protocol import Fatal, Unavailable
+from trueup.compose.renderer import Renderer
+from trueup.compose.selection import NoChoice
+from trueup.compose.sight import Mode, Sight
+from trueup.compose.staging import Staging
+from trueup.compose.tree import Family, Tree
+from trueup.compose.world import World, holder_name
+from trueup.manifests.composites import Composite
+from trueup.manifests.files import FileReader
+from trueup.manifests.objects import PAUSED_ANNOTATION, SECRET_PLACEHOLDER, SecretName
+from trueup.manifests.problems import Location, Problem
+
+Secrets = Mapping[SecretName, Mapping[str, str]]
+
+
+class _Flawed(Fatal):
+    def __init__(self, problems: list[Problem], *, structural: bool) -> None:
+        super().__init__(problems[0].message)
+        self.problems = problems
+        self.structural = structural
+
+
+@dataclass
+class Expander:
+    """For one expansion."""
+
+    root: Composite
+    inquiry: Inquiry
+    family: Family
+    files: FileReader
+    memory: Memory | None = None
+    """The last renders, if they were of the same commit's inputs. Afterwards, this one's."""
+    unreachable: bool = False
+    """Afterwards: whether a function that runs elsewhere gave no answer."""
+
+    def expand(self) -> Expansion:
+        self.inquiry.used.add(self.root.key)
+        if _is_paused(self.root):
+            return left_as_it_was(self.root, self.family, changed=True)
+        try:
+            return self._expand()
+        except NoChoice as error:
+            return self._refused([Problem(self.root.place(error.path), f"{self.root.key}: {error}")])
+        except Unavailable as error:
+            self.unreachable = isinstance(error, StepUnavailable)
+            return self._frozen(_problems(error, self.root))
+        except Fatal as error:
+            problems = _problems(error, self.root)
+            return self._refused(problems) if self._is_the_commits_fault(error) else self._frozen(problems)
+
+    @property
+    def changed(self) -> bool:
+        """Whether Git has changed anything that the render uses, or used."""
+        previous, now = self.family.desired, self.inquiry.answers.library.contents.declarations
+        was = previous.instances.get(self.root.key)
+        inputs = {*self.inquiry.used, *(was.inputs if was else ())}
+        return was is None or any(previous.declarations.get(key) != now.get(key) for key in inputs)
+
+    @property
+    def _world(self) -> World:
+        return self.inquiry.answers.world
+
+    def _expand(self) -> Expansion:
+        inquiry, catalog = self.inquiry, self.inquiry.answers.library.catalog
+        start = remembered(self.root.key, self.family, inquiry, self.memory, changed=self.changed)
+        sight = Sight(inquiry, self.root.key, Mode.SHOWN)
+        tree = Renderer(inquiry, self.root, sight).render(start.shown)
+        if any(branch.composite and _is_paused(branch.composite) for branch in tree.values()):
+            return left_as_it_was(self.root, self.family, changed=True)
+
+        now = self._harvest(tree)
+        seen = {key: inquiry.ask(Answers.seen, key) for key in now.drafts}
+        unready = tuple(key for key, it in seen.items() if not (it and it.ready))
+        forecast, exact = self._forecast(tree) if unready else ({}, False)
+        staging = Staging(
+            catalog=catalog,
+            now=now,
+            later=self._harvest(forecast) if forecast else None,
+            exact=exact and not inquiry.looks_around,
+            unready=unready,
+            unreadable=tuple(key for key in unready if inquiry.ask(Answers.unreadable, key)),
+            before={it.key: it for it in self.family.resources(self.root.key)},
+            changed=self.changed,
+        )
+        if flaws := staging.errors():
+            problems = [Problem(it.location, it.message) for it in flaws]
+            raise _Flawed(problems, structural=any(it.is_structural for it in flaws))
+
+        real, secrets, fields, drafts = tree, now.secrets, dict[str, str](), now.drafts
+        if self._world.untrusted or self._world.secrets is None:
+            drafts = {key: conceal_as_before(it, staging.before.get(key)) for key, it in drafts.items()}
+            secrets = {}
+        elif sight.hid_secrets:
+            real = self._render_with_secrets(start.real)
+            unhidden = self._harvest(real)
+            drafts, fields = conceal(catalog, now, unhidden, self._world.secrets.fingerprint)
+            secrets = unhidden.secrets
+        self.memory = Memory(shown=tree, real=real)
+
+        expansion = self._assemble(tree, forecast, replace(staging, now=replace(now, drafts=drafts)))
+        later = staging.later or now
+        expansion = replace(expansion, fields=fields, curious=bool(unready) and not (exact and later == now))
+        return self._with_secrets(expansion, secrets, later.secrets)
+
+    def _harvest(self, tree: Tree) -> Harvest:
+        return Harvester(self.inquiry, self.files, self.root).harvest(tree)
+
+    def _forecast(self, tree: Tree) -> tuple[Tree, bool]:
+        """A Composition may well choke on a placeholder, and that is no fault."""
+        for mode in (Mode.FORECAST, Mode.ROUGH_FORECAST):
+            try:
+                sight = Sight(self.inquiry, self.root.key, mode)
+                return Renderer(self.inquiry, self.root, sight).render(tree), mode is Mode.FORECAST
+            except (Fatal, NoChoice):
+                continue
+        return {}, False
+
+    def _render_with_secrets(self, start: Tree) -> Tree:
+        try:
+            return Renderer(self.inquiry, self.root, Sight(self.inquiry, self.root.key, Mode.REAL)).render(
+                start
+            )
+        except (Fatal, NoChoice) as error:
+            step = f"step {error.step!r}" if isinstance(error, StepFatal) else "it"
+            raise Fatal(
+                f"{step} fails on the value of a secret. Its message may quote that, so it is withheld"
+            ) from None
+
+    def _assemble(self, tree: Tree, forecast: Tree, staging: Staging) -> Expansion:
+        drafts, previous = staging.drafts(), self.family.desired
+        kept = staging.kept(drafts)
+        usages = dict(staging.now.usages)
+        if staging.unready:
+            usages = {it.key: it for it in self.family.usages(self.root.key)} | usages
+
+        root, *others = instances_in(self.root, tree, forecast)
+        above = {
+            it.key
+            for draft in kept.values()
+            if draft.manifest.composed
+            for it in draft.manifest.composed.lineage
+        }
+        others += [it for it in self.family.instances(root.key) if it.key in above - {*tree, *forecast}]
+        was = previous.instances.get(root.key)
+        lags = any(it.config_name is None for it in (*drafts.values(), *kept.values()))
+        waiting = next((it.message for it in staging.now.flaws if staging.is_incomplete), root.waiting)
+        root = replace(
+            root,
+            inputs=tuple(sorted(self.inquiry.used)),
+            behind=(was.behind or (previous.commit if staging.changed else "")) if was and lags else "",
+            uncertain=staging.is_incomplete,
+            waiting=waiting if not root.ready else "",
+        )
+        return Expansion(
+            instances=(root, *others),
+            drafts=(*drafts.values(), *kept.values()),
+            usages=tuple(usages.values()),
+        )
+
+    def _with_secrets(self, expansion: Expansion, secrets: Secrets, later: Secrets) -> Expansion:
+        """A secret that is another's stays so. That stops nothing else of the composite."""
+        free, to_come, obstacles = {}, {}, []
+        for name in later.keys() | secrets.keys():
+            # A blank is what a template makes of a value that has not come yet. It must not wipe one out.
+            data = {key: value for key, value in secrets.get(name, {}).items() if value}
+            keys = tuple(sorted({*data, *later.get(name, ())}))
+            if obstacle := self.inquiry.ask(Answers.obstacle, name, holder_name(self.root.key), keys):
+                obstacles.append(f"{obstacle}, and is left as it is; choose another name, or remove it")
+                continue
+            stored = self.inquiry.ask(Answers.secret, name)
+            free[name] = data
+            to_come[name] = {key: SECRET_PLACEHOLDER for key in keys if key not in data and key not in stored}
+        root = replace(expansion.root, trouble="; ".join(sorted(obstacles)))
+        return replace(
+            expansion, instances=(root, *expansion.instances[1:]), secrets=free, secrets_to_come=to_come
+        )
+
+    def _is_the_commits_fault(self, error: Fatal) -> bool:
+        """As against that of what the cloud, a secret or another object has to say."""
+        was = self.family.desired.instances.get(self.root.key)
+        if not self.changed:
+            return False
+        if self.inquiry.looks_around:
+            return isinstance(error, _Flawed) and error.structural
+        if (was and not was.trouble) or not (self._world.seen or self._world.secrets):
+            return True
+        blind = Answers(self.inquiry.answers.library, World(owner=self._world.owner), ())
+        expansion = Expander(self.root, Inquiry(blind), Family(World().previous), self.files).expand()
+        return any(not problem.warning for problem in expansion.problems)
+
+    def _refused(self, problems: Iterable[Problem]) -> Expansion:
+        errors = tuple(problems)
+        frozen = left_as_it_was(self.root, self.family, trouble=errors[0].message, changed=True)
+        return replace(frozen, problems=errors)
+
+    def _frozen(self, problems: list[Problem]) -> Expansion:
+        first = problems[0]
+        place = "" if first.location == self.root.location else f"{first.location}: "
+        trouble = f"it cannot be rendered, so its resources stay as they are. {place}{first.message}"
+        frozen = left_as_it_was(self.root, self.family, trouble=trouble, changed=self.changed)
+        root = replace(frozen.root, inputs=tuple(sorted({*frozen.root.inputs, *self.inquiry.used})))
+        return replace(frozen, instances=(root, *frozen.instances[1:]))
+
+
+def _is_paused(composite: Composite) -> bool:
+    return composite.annotations.get(PAUSED_ANNOTATION, "").lower() == "true"
+
+
+def _problems(error: Exception, root: Composite) -> list[Problem]:
+    if isinstance(error, _Flawed):
+        return error.problems
+    location: Location = error.location if isinstance(error, StepFatal | StepUnavailable) else root.location
+    return [Problem(location, str(error))]

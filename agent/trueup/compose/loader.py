@@ -1,0 +1,237 @@
+"""A snapshot, turned into the desired state or into the reasons to refuse it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from trueup.catalog import Catalog
+from trueup.compose.composer import Composer
+from trueup.compose.expansion import Expansion
+from trueup.compose.remotes import Remotes
+from trueup.compose.world import World
+from trueup.manifests.compositions import FunctionPackage
+from trueup.manifests.contents import ContentReader, Contents, is_first
+from trueup.manifests.linking import Linker
+from trueup.manifests.managed import Draft
+from trueup.manifests.objects import (
+    TAKE_OVER_ANNOTATION,
+    Desired,
+    Key,
+    Object,
+    Package,
+    ProviderConfig,
+    SecretName,
+    Usage,
+)
+from trueup.manifests.problems import Location, Problem, Report
+from trueup.source.snapshot import Snapshot
+from trueup.spelling import did_you_mean, listing
+
+_FIRST = ". A pull request's plan uses no others, so merge the change to them first"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    desired: Desired | None
+    """None if there is any error: one refuses the whole commit."""
+    problems: tuple[Problem, ...]
+    secrets: Mapping[SecretName, Mapping[str, str]] = field(default_factory=dict, repr=False)
+    expansions: Mapping[Key, Expansion] = field(default_factory=dict)
+    world: World = field(default_factory=World)
+    """What it was rendered in."""
+    functions: tuple[FunctionPackage, ...] = ()
+    as_written: Desired | None = None
+    """Only if it was loaded with a trusted base: `desired` with the snapshot's own configs and packages."""
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if not problem.warning]
+
+    @property
+    def composed_secrets(self) -> dict[SecretName, Mapping[str, str]]:
+        """With placeholders for the keys that are yet to come."""
+        return {
+            name: {**it.secrets_to_come[name], **data}
+            for it in self.expansions.values()
+            for name, data in it.secrets.items()
+        }
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return {
+            fingerprint: text for it in self.expansions.values() for fingerprint, text in it.fields.items()
+        }
+
+
+class Loader:
+    """For one thread at a time. It keeps what it last parsed and rendered."""
+
+    def __init__(self, catalog: Catalog, remotes: Remotes | None = None) -> None:
+        self._catalog = catalog
+        self.reader = ContentReader(catalog)
+        self.composer = Composer(catalog, self.reader.files, remotes or Remotes())
+        self._last: tuple[Contents, Loaded] | None = None
+
+    def load(
+        self, snapshot: Snapshot, origin: str = "", world: World | None = None, trusted: Loaded | None = None
+    ) -> Loaded:
+        world = world or World()
+        return self.compose(self.reader.read(snapshot, origin, world.previous), world, trusted)
+
+    def compose(self, contents: Contents, world: World, trusted: Loaded | None = None) -> Loaded:
+        """With a `trusted` base, the snapshot's own configs and packages are checked, and not used."""
+        functions = trusted.functions if trusted else tuple(contents.every(FunctionPackage))
+        library = self.composer.library(contents, functions, untrusted=world.untrusted)
+        problems = [*contents.problems, *self.composer.check(library)]
+        # A mistake in an XRD or a Composition would only be reported again for each claim.
+        at_fault = {problem.location.path for problem in problems if not problem.warning}
+        if contents.doubtful & {"Composition", "EnvironmentConfig", "CompositeResourceDefinition"} or any(
+            it.location.path in at_fault for listed in library.compositions.values() for it in listed
+        ):
+            return Loaded(desired=None, problems=tuple(sorted(set(problems))), secrets=contents.secrets)
+
+        while True:
+            expansions = self.composer.expand(library, world)
+            if trusted is None and self._last and self._last[0] is contents:
+                last = self._last[1]
+                if all(last.expansions.get(key) is it for key, it in expansions.items()):
+                    return replace(last, world=world)
+            report = Report()
+            desired, as_written = self._link(
+                contents, expansions, report, trusted.desired if trusted else None
+            )
+            excused = _excused(contents, expansions, report, world)
+            if not excused:
+                break
+            world = replace(world, frozen={**world.frozen, **excused})
+
+        problems += [*report.problems, *_of_renders(expansions), *_dropped_take_overs(expansions, world)]
+        loaded = Loaded(
+            desired=desired if all(problem.warning for problem in problems) else None,
+            problems=tuple(sorted(set(problems))),
+            secrets=contents.secrets,
+            expansions=expansions,
+            world=world,
+            functions=functions,
+            as_written=as_written,
+        )
+        self._last = contents, loaded
+        return loaded
+
+    def _link(
+        self, contents: Contents, expansions: Mapping[Key, Expansion], report: Report, trusted: Desired | None
+    ) -> tuple[Desired, Desired | None]:
+        first: dict[Key, Object] = {key: it.manifest for key, it in contents.drafts.items()} | {
+            **contents.others
+        }
+        drafts, usages = dict(contents.drafts), contents.every(Usage)
+        instances = {key: it.root for key, it in expansions.items()}
+        for it in expansions.values():
+            drafts |= {
+                draft.manifest.key: draft for draft in it.drafts if is_first(draft.manifest, first, report)
+            }
+            usages += [usage for usage in it.usages if is_first(usage, first, report)]
+            instances |= {other.key: other for other in it.instances[1:] if is_first(other, first, report)}
+
+        configs = {it.key: it for it in contents.every(ProviderConfig)}
+        unfinished = tuple(key for key, it in expansions.items() if it.root.uncertain)
+        desired = Desired(
+            commit=contents.commit,
+            origin=contents.origin,
+            resources=Linker(
+                self._catalog, report, drafts, configs.values(), contents.doubtful, unfinished
+            ).link(),
+            configs=configs,
+            packages=tuple(contents.every(Package)),
+            usages=tuple(usages),
+            declarations=contents.declarations,
+            instances=instances,
+        )
+        self._check_usages(contents, desired, report)
+        _check_secrets(drafts, expansions, report)
+        if trusted is None:
+            return desired, None
+
+        # The keys stay the snapshot's, so that the removal of a config that is needed still shows.
+        kept = {key: config for key, config in trusted.configs.items() if key in configs}
+        confined = replace(desired, configs=kept, packages=trusted.packages)
+        if trusted.configs != configs and not report.errors:
+            again = Report()
+            linker = Linker(
+                self._catalog, again, drafts, trusted.configs.values(), contents.doubtful, unfinished
+            )
+            confined = replace(confined, resources=linker.link())
+            for problem in again.problems:
+                report.error(problem.location, f"with the base's ProviderConfigs, {problem.message}{_FIRST}")
+        return confined, desired
+
+    def _check_usages(self, contents: Contents, desired: Desired, report: Report) -> None:
+        defined = [f"{group}/{kind}" for group, kind in contents.definitions]
+        for usage in () if contents.doubtful else desired.usages:
+            ends = [it.kind_id for it in (usage.of, usage.by) if it and not self._catalog.get(it.kind_id)]
+            for kind in sorted(set(ends) - set(defined)):
+                group = kind.partition("/")[0]
+                hint = did_you_mean(kind, defined) or did_you_mean(group, self._catalog.groups)
+                report.error(usage.location, f"{usage.key} names {kind}, which no provider or XRD has{hint}")
+            # Not an error: it may be what keeps a resource that has left Git from being deleted.
+            if not usage.composed and not any(map(usage.of.matches, desired.resources.values())):
+                report.warn(usage.location, f"{usage.key} protects nothing that is in Git")
+
+
+def _check_secrets(drafts: Mapping[Key, Draft], expansions: Mapping[Key, Expansion], report: Report) -> None:
+    writers = {it.manifest.connection_secret: key for key, it in drafts.items()}
+    for key, expansion in expansions.items():
+        for name in sorted(expansion.secrets):
+            if (first := writers.setdefault(name, key)) != key:
+                report.error(expansion.root.location, f"{key} writes the secret {name}, and so does {first}")
+
+
+def _excused(
+    contents: Contents, expansions: Mapping[Key, Expansion], report: Report, world: World
+) -> dict[Key, str]:
+    """Safety rule 3: the composites to freeze for errors that the commit has not caused."""
+    errors = {it.location: it.message for it in reversed(report.problems) if not it.warning}
+    previous, excused = world.previous, {}
+    is_old = contents.commit == previous.commit
+    candidates = {key: it for key, it in expansions.items() if errors and key not in world.frozen}
+    for key, expansion in candidates.items():
+        was = previous.instances.get(key)
+        untouched = all(
+            previous.declarations.get(it) == contents.declarations.get(it) for it in expansion.root.inputs
+        )
+        if (is_old or (was and was.trouble and untouched)) and expansion.root.location in errors:
+            excused[key] = errors[expansion.root.location]
+    if is_old and not excused:
+        # The error stands at something else, which a new render has taken a resource from.
+        for key in {
+            it.composed.root for it in previous.resources.values() if it.composed
+        } & candidates.keys():
+            had = {it.key for it in previous.resources.values() if it.composed and it.composed.root == key}
+            if had != {it.manifest.key for it in candidates[key].drafts}:
+                excused[key] = next(iter(errors.values()))
+    return {
+        key: f"its new render is refused, so its resources stay as they are: {why}"
+        for key, why in excused.items()
+    }
+
+
+def _of_renders(expansions: Mapping[Key, Expansion]) -> Iterator[Problem]:
+    """A mistake in a Composition is reported once, however many claims meet it."""
+    met_by: dict[tuple[Location, str], list[str]] = defaultdict(list)
+    for key, expansion in expansions.items():
+        for problem in expansion.problems:
+            if problem.location.path == expansion.root.location.path and str(key) in problem.message:
+                yield problem
+            else:
+                met_by[problem.location, problem.message].append(f"{key} at {expansion.root.location}")
+    for (location, message), roots in met_by.items():
+        yield Problem(location, f"{message} (rendering {listing(roots, 2)})")
+
+
+def _dropped_take_overs(expansions: Mapping[Key, Expansion], world: World) -> Iterator[Problem]:
+    for key, expansion in expansions.items():
+        was, now = world.previous.instances.get(key), expansion.root
+        namer = was.annotations.get(TAKE_OVER_ANNOTATION) if was else None
+        if was and was.ready and namer not in (None, world.owner, now.annotations.get(TAKE_OVER_ANNOTATION)):
+            message = f"{key} has to keep `{TAKE_OVER_ANNOTATION}: {namer}`, since its names follow from that"
+            yield Problem(now.location, message)

@@ -1,0 +1,72 @@
+"""What a render starts from: the composites' statuses and children, as they last were."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from trueup.compose.inquiry import Answers, Inquiry
+from trueup.compose.tree import Branch, Child, Family, Sort, Tree
+from trueup.compose.world import Secrets
+from trueup.manifests.objects import Key, Managed
+from trueup.manifests.shapes import as_manifest, as_object
+from trueup.sdk import get_path, with_path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    shown: Tree
+    real: Tree
+    """With the values of secrets, so it is never stored."""
+
+
+def remembered(root: Key, family: Family, inquiry: Inquiry, last: Memory | None, *, changed: bool) -> Memory:
+    """From the state, and from the last render, which the state may not have caught up with."""
+    # A commit may still rename what has never been made.
+    resources = [
+        it for it in family.resources(root) if inquiry.ask(Answers.seen, it.key) or not (changed or it.awaits)
+    ]
+    world = inquiry.answers.world
+    secrets = None if world.untrusted else world.secrets
+    shown = _stored(root, family, inquiry, resources)
+    has_secrets = secrets and any(it.concealed for it in resources)
+    real = (
+        _stored(root, family, inquiry, [_revealed(it, secrets) for it in resources]) if has_secrets else shown
+    )
+    if last is None:
+        return Memory(shown=shown, real=real)
+    return Memory(shown=_overlaid(shown, last.shown), real=_overlaid(real, last.real))
+
+
+def _stored(root: Key, family: Family, inquiry: Inquiry, resources: list[Managed]) -> Tree:
+    children: dict[Key, dict[str, Child]] = defaultdict(dict)
+    for manifest in resources:
+        assert manifest.composed is not None
+        kind = inquiry.answers.library.catalog[manifest.kind_id].kind
+        child = Child(key=manifest.key, sort=Sort.MANAGED, body=as_manifest(kind, manifest), kind=kind)
+        children[manifest.composed.parent][manifest.composed.name] = child
+
+    instances = [*filter(None, [family.desired.instances.get(root)]), *family.instances(root)]
+    for it in instances:
+        if it.composed:
+            child = Child(key=it.key, sort=Sort.COMPOSITE, body=as_object(it, it.spec))
+            children[it.composed.parent][it.composed.name] = child
+    return {
+        it.key: Branch(status=it.status, children=children[it.key], ready=it.ready)
+        for it in instances
+        if not it.is_claim
+    }
+
+
+def _revealed(manifest: Managed, secrets: Secrets | None) -> Managed:
+    values = manifest.values
+    for it in manifest.concealed:
+        if secrets and it.fingerprint and get_path(values, it.path) is not None:
+            values = with_path(values, it.path, secrets.reveal(it.fingerprint))
+    return replace(manifest, values=values)
+
+
+def _overlaid(stored: Tree, last: Tree) -> Tree:
+    merged = dict(stored)
+    for key, branch in last.items():
+        earlier = stored[key].children if key in stored else {}
+        merged[key] = replace(branch, children={**earlier, **branch.children})
+    return merged
