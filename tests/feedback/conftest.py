@@ -57,6 +57,7 @@ class Agent:
         for _ in range(seconds):
             while ticket := self.engine.queue.take():
                 self.engine.work(ticket)
+                self.engine.render()
             self.sync.step()
             self.clock.advance(1)
 

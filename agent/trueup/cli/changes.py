@@ -8,7 +8,7 @@ from rich.text import Text
 from trueup.cli.terminal import line
 from trueup.feedback.wording import differing, spelled, totals
 from trueup.plan.changes import Action, Change, FieldDiff, Plan
-from trueup.spelling import count
+from trueup.spelling import count, listing
 
 # Each action's sign, colour and heading.
 _LOOKS = {
@@ -40,6 +40,8 @@ def plan_lines(plan: Plan) -> Iterator[Text]:
     if plan.notes:
         yield line()
 
+    if roots := sorted({change.composite for change in plan.changes if change.composite}):
+        yield line(f"Claims and composites affected: {listing(roots, 12)}.")
     summary = totals(plan.changes)
     unchanged = f"{count(plan.unchanged, 'resource')} unchanged"
     yield line((f"Plan: {summary}; {unchanged}." if summary else f"No changes; {unchanged}.", "bold"))
@@ -49,7 +51,8 @@ def change_lines(change: Change, *, brief: bool = False) -> Iterator[Text]:
     sign, colour, _ = _LOOKS[change.action]
     service = ".".join(change.key.group.split(".")[:2])
     cause = (change.reason, "blue" if change.drift else "" if change.action is Action.BLOCKED else "dim")
-    yield line("  ", (f"{sign} {change.key}", f"bold {colour}"), (f"  {service}  ", "dim"), cause)
+    whose = f" of {change.composed_for}" if change.composed_for else ""
+    yield line("  ", (f"{sign} {change.key}", f"bold {colour}"), whose, (f"  {service}  ", "dim"), cause)
     for warning in change.warnings:
         yield line((f"      warning: {warning}", "red" if change.action is Action.DELETE else "yellow"))
     if change.action is Action.CREATE:

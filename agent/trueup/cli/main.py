@@ -62,6 +62,8 @@ def run(
     timeout: Annotated[str, o.flag("timeout", "How long --once may take.")] = "30m",
     observe_only: o.ObserveOnly = False,
     max_deletes: o.MaxDeletes = 5,
+    function: o.FunctionAddresses = None,
+    certificates: o.FunctionCertificates = None,
     log_format: Annotated[
         o.LogFormat, o.flag("log-format", "auto is text on a terminal.")
     ] = o.LogFormat.AUTO,
@@ -82,7 +84,13 @@ def run(
     from trueup.reconcile.engine import Options
 
     masker = configure_logs(log_format, log_level)
-    options = Options(drift_interval=drift, max_deletes=max_deletes, observe_only=observe_only, once=once)
+    options = Options(
+        drift_interval=drift,
+        max_deletes=max_deletes,
+        observe_only=observe_only,
+        once=once,
+        remotes=o.remotes(function, certificates),
+    )
     common, where_to = (
         o.Common(state, owner, secrets),
         o.ForgeFlags(forge, forge_url, forge_repo, app_id, app_key),
@@ -109,6 +117,8 @@ def plan(
     output: Annotated[o.PlanFormat, o.flag("output", "How to print it.", "-o")] = o.PlanFormat.TEXT,
     exit_code: Annotated[bool, o.flag("exit-code", "Exit with 3 if there are changes.")] = False,
     max_deletes: o.MaxDeletes = 5,
+    function: o.FunctionAddresses = None,
+    certificates: o.FunctionCertificates = None,
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
@@ -118,7 +128,8 @@ def plan(
 
     source = o.SourceFlags(repo, branch, path, directory, ssh_key, known_hosts)
     common = o.Common(state, owner, secrets)
-    result = show_plan(source, common, base, max_deletes, output, pull_request=pull_request)
+    remotes = o.remotes(function, certificates)
+    result = show_plan(source, common, base, max_deletes, remotes, output, pull_request=pull_request)
     raise typer.Exit(1 if result is None else 3 if exit_code and result.changes else 0)
 
 

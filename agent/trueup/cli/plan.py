@@ -15,6 +15,7 @@ from trueup.cli.opening import check_owner_name, open_source, open_state
 from trueup.cli.options import Common, LogFormat, LogLevel, PlanFormat, SourceFlags
 from trueup.cli.terminal import line, print_json, show, spinner
 from trueup.cli.validate import problem_lines
+from trueup.compose.remotes import Remotes
 from trueup.feedback.comment import report
 from trueup.forge.interface import State
 from trueup.manifests.objects import Key
@@ -36,6 +37,7 @@ def show_plan(
     common: Common,
     base: str | None,
     max_deletes: int,
+    remotes: Remotes,
     output: PlanFormat,
     *,
     pull_request: bool,
@@ -59,6 +61,7 @@ def show_plan(
             origin=source.origin,
             owner=owner,
             max_deletes=max_deletes,
+            remotes=remotes,
             each=_with_progress(say),
         )
         preview = _preview(previewer, source, before, base, pull_request)

@@ -102,6 +102,7 @@ def _previewer(engine: Engine, source: Source, common: Common, masker: Masker) -
         origin=source.origin,
         owner=engine.books.store.settings().owner,
         max_deletes=engine.options.max_deletes,
+        remotes=engine.options.remotes,
         each=partial(in_parallel, most=PLAN_READS_AT_ONCE),
         budget=Budget(is_called_off=lambda: engine.books.stopping),
     )

@@ -66,6 +66,10 @@ def left_as_it_was(root: Composite, family: Family, *, trouble: str = "", change
 def instances_in(root: Composite, now: Tree, later: Tree) -> Iterator[Instance]:
     """A claim has the status of its composite."""
     rendered = [_rendered(branch) for branch in now.values()]
+    for index, it in enumerate(rendered):
+        # What mends itself once the resources are Ready is not worth a warning.
+        lasting = _rendered(later[it.key]).warnings if it.key in later else it.warnings
+        rendered[index] = replace(it, warnings=tuple(text for text in it.warnings if text in lasting))
     if root.is_claim:
         top = rendered[0]
         yield replace(

@@ -178,7 +178,10 @@ def _problem(problem: Problem) -> str:
 
 def _item(change: Change) -> str:
     warnings = "".join(f"\n  - **Warning:** {prose(warning)}" for warning in change.warnings)
-    return f"- **{code(change.key)}**{' (held)' if change.held else ''}: {prose(change.reason)}{warnings}"
+    whose = f" of {code(change.composed_for)}" if change.composed_for else ""
+    return (
+        f"- **{code(change.key)}**{whose}{' (held)' if change.held else ''}: {prose(change.reason)}{warnings}"
+    )
 
 
 def _line(text: str) -> str:
@@ -196,7 +199,8 @@ def _folded(change: Change) -> str:
 
     remarks = {"held": change.held, "drift": change.drift, "see the warning": change.warnings}
     remark = ", ".join(word for word, applies in remarks.items() if applies)
-    summary = f"{change.action.capitalize()} {html_code(change.key)}{f' ({remark})' if remark else ''}"
+    whose = f" of {html_code(change.composed_for)}" if change.composed_for else ""
+    summary = f"{change.action.capitalize()} {html_code(change.key)}{whose}{f' ({remark})' if remark else ''}"
     return _details(summary, "\n\n".join(parts))
 
 

@@ -11,7 +11,6 @@ from trueup.feedback.retries import Retries
 from trueup.feedback.statuses import Statuses
 from trueup.forge.interface import Forge, PullRequest, State, Status
 from trueup.plan.holds import hold_over
-from trueup.reconcile.books import outputs_of, unapplied
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.planner import Before
 from trueup.reconcile.preview import Previewer
@@ -168,8 +167,7 @@ class PullPlans:
                 desired=books.desired,
                 records=list(books.ledger),
                 holds=books.store.holds(),
-                outputs=outputs_of(books.statuses, books.statuses),
-                unapplied=unapplied(books.statuses),
+                statuses=dict(books.statuses),
             )
 
     def _post(self, pull: PullRequest, review: _Review) -> None:

@@ -53,6 +53,10 @@ class Change:
             **details,
         )
 
+    @property
+    def composed_for(self) -> Key | None:
+        return None if self.composite == self.key else self.composite
+
     def as_json(self) -> dict[str, Any]:
         root = self.composite
         return {
@@ -108,5 +112,13 @@ class Plan:
 def dangerous_first(changes: list[Change]) -> tuple[Change, ...]:
     order = list(Action)
     return tuple(
-        sorted(changes, key=lambda change: (not change.held, order.index(change.action), change.key))
+        sorted(
+            changes,
+            key=lambda change: (
+                not change.held,
+                order.index(change.action),
+                change.composite or (),
+                change.key,
+            ),
+        )
     )

@@ -41,6 +41,9 @@ def _is_version_of(record: Record, kind: AnyKind, draft: Draft) -> bool:
         return False
     if manifest.key in (record.key, record.manifest.key):
         return True
+    ours, theirs = record.manifest.composed, manifest.composed
+    if ours and theirs and (ours.root, ours.name) == (theirs.root, theirs.name):
+        return True
     if not draft.valid:
         return False
     if manifest.external_name and manifest.external_name == record.external_name:

@@ -7,7 +7,6 @@ from typing import Any
 import structlog
 
 from trueup.compose.loader import Loaded
-from trueup.compose.world import World
 from trueup.manifests.composites import Composite
 from trueup.manifests.contents import Contents
 from trueup.manifests.objects import Desired, Key
@@ -132,10 +131,9 @@ class Follower:
         return [*changed, *rekeyed]
 
     def _compose(self, contents: Contents, **how: Any) -> Loaded:
-        if not contents.every(Composite):
-            return self._planner.loader.compose(contents, World(previous=self._books.desired))
-        # The key has to be in the store before a preview of it can make a fingerprint that lasts.
-        self._planner.observer.vault.fingerprint("")
+        if contents.every(Composite):
+            # The key has to be in the store before a preview of it can make a fingerprint that lasts.
+            self._planner.observer.vault.fingerprint("")
         before = self._before()
         world = replace(world_of(before, self._planner, contents), **how)
         return self._sightings.compose(self._planner, contents, before, world)

@@ -1,9 +1,9 @@
 """How far the cloud is from Git, as a whole."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from trueup.manifests.objects import Key, Managed
+from trueup.manifests.objects import Desired, Key, Managed
 from trueup.plan.changes import Hold
 from trueup.plan.holds import hold_over
 from trueup.plan.ledger import Phase
@@ -38,13 +38,14 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
         resources, statuses = books.desired.resources, dict(books.statuses)
         leaving = [record for record in books.ledger if record.phase is Phase.LEAVING]
         steps = books.store.holds().values()
+        desired, stale = books.desired, books.stale | books.rendering
 
     held = {step.key for step in steps if not step.approved}
     unfinished: dict[Key, str] = {}
     for key, manifest in resources.items():
         synced, ready = statuses[key].synced, statuses[key].ready
         if synced.reason == conditions.WAITING:
-            causes = [target for target in manifest.after if not statuses[target].ready.status]
+            causes = _awaited(manifest, statuses)
             if causes and held.issuperset(causes):
                 held.add(key)
             elif not observe_only:
@@ -65,8 +66,10 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
     ]
     under_way += [it.key for it in leaving if it.departure and it.departure.note == DELETING_NOTE]
     notes = {key: it.synced.message for key, it in statuses.items() if it.synced.status and it.synced.message}
+    composites = dict(_composites(desired, statuses, stale, {*unfinished, *held}, observe_only))
     return Progress(
-        failing={
+        failing={key: why for key, why in composites.items() if key not in stale}
+        | {
             key: why
             for key, why in unfinished.items()
             if (
@@ -76,21 +79,43 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
         vanished=[
             it.key for it in steps if not it.approved and any("has vanished" in why for why in it.reasons)
         ],
-        under_way=under_way,
+        under_way=under_way + [key for key in composites if key in stale],
         notes=notes,
-        total=len(resources) + len(leaving),
-        unfinished=unfinished,
+        total=len(resources) + len(leaving) + len(composites),
+        unfinished=unfinished | composites,
         held=len(held),
         hold=hold_over(steps),
     )
+
+
+def _awaited(manifest: Managed, statuses: Mapping[Key, Status]) -> list[Key]:
+    return [*manifest.awaits] or [target for target in manifest.after if not statuses[target].ready.status]
+
+
+def _composites(
+    desired: Desired, statuses: Mapping[Key, Status], stale: set[Key], open_: set[Key], observe_only: bool
+) -> Iterator[tuple[Key, str]]:
+    """Those in Git that are unfinished for a reason of their own, which no resource of theirs speaks for."""
+    explained = {
+        it.composed.root
+        for key, it in desired.resources.items()
+        if it.composed and (key in open_ or not statuses[key].ready.status)
+    }
+    for key, it in desired.instances.items():
+        if it.trouble:
+            yield key, it.trouble
+        elif key in stale:
+            yield key, "it is about to be rendered again"
+        elif not (it.composed or it.ready or it.paused or observe_only or key in explained):
+            yield key, f"its resources are Ready, but its Composition does not say so ({it.waiting})"
 
 
 def _has_failed(key: Key, resources: Mapping[Key, Managed], statuses: Mapping[Key, Status]) -> bool:
     synced, ready = statuses[key].synced, statuses[key].ready
     if synced.reason == conditions.WAITING:
         # Any other cause is unfinished itself, and speaks for this.
-        waits_for = (target for target in resources[key].after if not statuses[target].ready.status)
-        return any(statuses[target].synced == conditions.PAUSED for target in waits_for)
+        waits_for = _awaited(resources[key], statuses)
+        return any(it in statuses and statuses[it].synced == conditions.PAUSED for it in waits_for)
     if synced.status:
         return ready.reason != conditions.CREATING.reason
     return synced.reason not in (PENDING.reason, conditions.APPLYING, conditions.HELD)
