@@ -5,6 +5,8 @@ import pytest
 from tests.support.compositions import READY, api, claim
 from tests.support.manifests import REGION, bucket
 
+pytestmark = pytest.mark.slow
+
 STEP = {"step": "custom", "functionRef": {"name": "function-topics"}}
 
 

@@ -16,6 +16,8 @@ from tests.support.compositions import (
 )
 from tests.support.manifests import bucket, named, queue, rds, topic
 
+pytestmark = pytest.mark.slow
+
 POLICY = copy("spec.policy", "spec.deletionPolicy")
 KEEPER = {"keeper.yaml": bucket("keeper")}
 PAUSED = {"crossplane.io/paused": "true"}

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.compositions import READY, api, claim, template, templated
 
+pytestmark = pytest.mark.slow
+
 SECRET = """
     {{ $password := dig "secret" "resource" "data" "password" "" $seen | b64dec | default (randAlphaNum 24) }}
     ---

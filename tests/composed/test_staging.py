@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.support.compositions import (
     READY,
     api,
@@ -17,6 +19,8 @@ from tests.support.compositions import (
 )
 from tests.support.manifests import bucket, queue, topic
 from tests.support.trueup import eventually
+
+pytestmark = pytest.mark.slow
 
 DELETE = "deletionPolicy: Delete"
 ARN = "(known once Topic/"

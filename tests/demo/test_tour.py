@@ -107,7 +107,7 @@ def test_it_runs_to_its_end_in_isolation_and_its_instructions_work(demo, decoy, 
     demo.wait_until_it_says("Press Ctrl-C")
     story, instructions = demo.output.split("Your turn")
     for shown in (
-        "6/6",
+        "7/7",
         "visibilityTimeoutSeconds: 30 -> 120",
         "drift repair",
         "aws/orders-db.yaml:",

@@ -7,6 +7,7 @@ from typing import Any
 from trueup.demo.narrator import Narrator
 from trueup.demo.processes import DemoFailed
 from trueup.demo.sandbox import AGENT_FLAGS, DRIFT_SECONDS, Sandbox
+from trueup.spelling import listing
 
 _NEW_QUEUE = """\
 apiVersion: sqs.aws.m.upbound.io/v1beta1
@@ -20,6 +21,20 @@ spec:
     name: invoices
 """
 
+_NEW_CLAIM = """\
+apiVersion: platform.example.com/v1alpha1
+kind: PostgresInstance
+metadata:
+  name: billing
+  namespace: shop
+spec:
+  parameters:
+    size: small
+    region: europe-west1
+  writeConnectionSecretToRef:
+    name: billing-db
+"""
+
 
 class Story:
     def __init__(self, sandbox: Sandbox, narrator: Narrator) -> None:
@@ -31,6 +46,7 @@ class Story:
         return {
             "The first sync": self._first_sync,
             "A push becomes a change in the cloud": self._push,
+            "A short claim becomes a database": self._claim,
             "Drift is repaired": self._drift,
             "A commit with a mistake changes nothing": self._refusal,
             "A database removed from Git survives": self._orphan,
@@ -71,6 +87,27 @@ class Story:
             lambda: self._timeout_of("emails") == "120" and self._timeout_of("invoices"),
         )
         self._narrator.confirm("SQS has the new queue, and the timeout is 120 s.")
+
+    def _claim(self) -> None:
+        self._narrator.say("The platform team has defined PostgresInstance. Dana only has to ask for one.")
+        self._sandbox.write("teams/billing.yaml", _NEW_CLAIM)
+        self._narrator.command("cat teams/billing.yaml")
+        self._narrator.output(_NEW_CLAIM.splitlines(), is_table=False)
+        self._narrator.command('git add . && git commit -m "A database for billing" && git push')
+        since = self._commit_and_push("A database for billing")
+        self._agent_lines("the claim to be Ready", "PostgresInstance/billing", since=since)
+        self._show("trace", "postgresinstance/billing")
+
+        (claim,) = self._sandbox.items("get", "claim")
+        _expect(all(it["status"] == "True" for it in claim["status"]["conditions"]), "the claim is not Ready")
+        secret = self._sandbox.folder / "secrets" / "shop" / "billing-db"
+        keys = sorted(it.name for it in secret.glob("*"))
+        _expect(keys == ["database", "host", "password", "port", "username"], f"its secret has only {keys}")
+        (server,) = self._sandbox.items("get", "databaseinstance", "-l", "crossplane.io/claim-name=billing")
+        _expect(
+            "app" in self._clouds.sql_databases(server["metadata"]["name"]), "Cloud SQL lacks its database"
+        )
+        self._narrator.confirm(f"Cloud SQL has it, and the secret shop/billing-db has {listing(keys)}.")
 
     def _drift(self) -> None:
         self._narrator.say("In the AWS console, someone lets the uploads bucket be made public.")
@@ -151,7 +188,7 @@ class Story:
         self._narrator.command(shlex.join(["trueup", *arguments]))
         with self._narrator.busy("running"):
             output = self._sandbox.trueup(*arguments, colour=self._narrator.is_watched)
-        self._narrator.output(output.rstrip().splitlines(), is_table=arguments[0] == "get")
+        self._narrator.output(output.rstrip().splitlines(), is_table=arguments[0] in ("get", "trace"))
         return output
 
     def _show_agent(self, what: str, since: int, *words: str) -> None:

@@ -15,7 +15,7 @@ from trueup.plan.facts import Facts
 from trueup.sdk import FieldChange, Found, Patch, Path, Rejected, Values, format_path, get_path, with_path
 from trueup.secrets.vault import Vault
 
-_ANOTHER = "(another secret)"
+_UNSHOWN = "(hidden)"
 
 
 def real_values(manifest: Managed, vault: Vault) -> dict[Path, Any]:
@@ -42,7 +42,7 @@ def conceal(facts: Facts, found: Found, vault: Vault) -> Found:
         if holds(path, facts.revealed.get(path)):
             values = with_path(values, path, get_path(shown, path))
         else:
-            values = _hidden(values, path, _ANOTHER)
+            values = _hidden(values, path, _UNSHOWN)
     for it in former:
         if it.fingerprint and holds(it.path, vault.reveal(it.fingerprint)):
             values = _hidden(values, it.path, SECRET_PLACEHOLDER)
