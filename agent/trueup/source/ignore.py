@@ -83,7 +83,12 @@ def _parse(content: bytes) -> Patterns:
 
     try:
         # As written first, so that a complaint quotes what the user wrote.
-        GitIgnoreSpec.from_lines(text.splitlines())
-        return Patterns(GitIgnoreSpec.from_lines(for_files), GitIgnoreSpec.from_lines(for_folders))
+        _compiled(text.splitlines())
+        return Patterns(_compiled(for_files), _compiled(for_folders))
     except re.error as error:
         raise ValueError(f"a pattern is invalid ({error.msg})") from None
+
+
+def _compiled(lines: list[str]) -> GitIgnoreSpec:
+    # pathspec would pick RE2 where that is installed, which fails on a name that is not UTF-8.
+    return GitIgnoreSpec.from_lines(lines, backend="simple")
