@@ -22,6 +22,18 @@ _RETIRED = {
     "sqs/Queue": "sqs/Queue",
     "database/RDSInstance": "rds/Instance",
     "rds/DBInstance": "rds/Instance",
+    "cache/CacheSubnetGroup": "elasticache/SubnetGroup",
+    "cache/ReplicationGroup": "elasticache/ReplicationGroup",
+    "database/DBSubnetGroup": "rds/SubnetGroup",
+    "rds/DBCluster": "rds/Cluster",
+    "rds/DBParameterGroup": "rds/ParameterGroup",
+    "ec2/InternetGateway": "ec2/InternetGateway",
+    "ec2/Route": "ec2/Route",
+    "ec2/RouteTable": "ec2/RouteTable",
+    "ec2/SecurityGroup": "ec2/SecurityGroup",
+    "ec2/SecurityGroupRule": "ec2/SecurityGroupRule",
+    "ec2/Subnet": "ec2/Subnet",
+    "ec2/VPC": "ec2/VPC",
 }
 
 
@@ -31,7 +43,8 @@ class Aws(Provider):
     namespaced_domain = "aws.m.upbound.io"
     config_model = ProviderConfig
     services: ClassVar[Mapping[str, str]] = {
-        service: f"trueup_aws.{service}" for service in ("iam", "rds", "s3", "sns", "sqs")
+        service: f"trueup_aws.{service}"
+        for service in ("ec2", "elasticache", "iam", "rds", "s3", "sns", "sqs")
     }
     successors: ClassVar[Mapping[str, str]] = {
         "aws.crossplane.io/ProviderConfig": "aws.upbound.io/ProviderConfig",

@@ -105,7 +105,8 @@ def test_create_rest_repair_change_drop_and_block(subject):
     if case.removal:
         path, holds = case.removal
         subject.commit(path, None)
-        field = dict(Catalog.installed()[label(case)].kind.schema.walk()).get(tuple(path.split(".")))
+        fields = dict(Catalog.installed()[label(case)].kind.schema.walk())
+        field = fields.get(tuple(path.split("."))) or fields.get((path.removesuffix("Ref"),))
         goes_back = field is None or field.has(Default)  # A tag is no field of the schema.
         assert (subject.planned() or {}).get("reason") == ("changed in Git" if goes_back else None)
         trueup.once()

@@ -39,7 +39,7 @@ def test_all_errors_come_at_once_each_with_its_place_and_a_suggestion():
     [
         (bucket("logs", {"region": None}), "spec.forProvider.region is required"),
         (aws("iam", "Role", "app", {}), "assumeRolePolicy is required"),
-        (rds("db", {"s3Import": {}}), "cannot honour yet"),
+        (rds("db", {"blueGreenUpdate": {"enabled": True}}), "cannot honour yet"),
         (bucket("logs", publishConnectionDetailsTo={"name": "x"}), "cannot honour yet"),
         (bucket("logs", managementPolicies=["*", "Delete"]), "may not mix"),
         (bucket("logs", managementPolicies=["observe"]), "did you mean 'Observe'"),

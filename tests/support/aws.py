@@ -17,6 +17,8 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from tests.support.moto_gaps import fill_gaps
+
 ACCOUNT = "123456789012"
 REGION = "eu-west-1"
 
@@ -145,6 +147,7 @@ class Moto:
         environ["wsgi.input"] = io.BytesIO(body)
         call = _call(request, body.decode(errors="replace"))
         with self._lock:
+            fill_gaps(call.operation.partition(":")[0])
             if call.access_key == BY_HAND:
                 return list(self._moto(environ, start_response))
             self._received.append(call)

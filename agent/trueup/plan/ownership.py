@@ -40,7 +40,7 @@ def standing(
 ) -> Standing:
     if marked := tag_of(kind, found, OWNER_TAG):
         return Standing(True) if owner in (None, marked) else Standing(False, marked)
-    if parent and kind.schema.tags_path is None:
+    if parent and (found is None or kind.schema.tags_path is None):
         inherited = standing(owner, parent.kind, parent.found, parent.record, None)
         if inherited.ours or parent.adopted:
             return Standing(True)

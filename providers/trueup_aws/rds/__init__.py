@@ -1,5 +1,8 @@
 """RDS databases."""
 
+from trueup_aws.rds.cluster import Cluster
+from trueup_aws.rds.cluster_instance import ClusterInstance
+from trueup_aws.rds.groups import ParameterGroup, SubnetGroup
 from trueup_aws.rds.instance import Instance
 
-KINDS = [Instance()]
+KINDS = [Cluster(), ClusterInstance(), Instance(), ParameterGroup(), SubnetGroup()]

@@ -1,4 +1,4 @@
-"""What DescribeDBInstances tells, which has other names and shapes than the calls that write."""
+"""What RDS tells of a database, which has other names and shapes than the calls that write."""
 
 from typing import Any
 
@@ -40,36 +40,47 @@ SETTLED = {
 }
 
 
-def as_parameters(instance: Reply) -> dict[str, Any]:
-    """The instance in the words of CreateDBInstance, as it will be once its pending changes are made."""
-    pending = dict(instance.get("PendingModifiedValues", {}))
+def as_it_will_be(database: Reply) -> dict[str, Any]:
+    """What an instance and a cluster tell alike, in the words of a create, with pending changes made."""
+    pending = dict(database.get("PendingModifiedValues", {}))
     pending.pop("DBInstanceIdentifier", None)  # Until it is renamed, it is found under the old name.
     logs = pending.get("PendingCloudwatchLogsExports", {})
-    exports = {*instance.get("EnabledCloudwatchLogsExports", ()), *logs.get("LogTypesToEnable", ())}
-    future = {
-        "StorageEncrypted": False,
-        "DBSubnetGroupName": get_path(instance, ("DBSubnetGroup", "DBSubnetGroupName")),
-        "Port": get_path(instance, ("Endpoint", "Port")) or instance.get("DbInstancePort") or None,
-        **instance,
-        **pending,
-    }
+    exports = {*database.get("EnabledCloudwatchLogsExports", ()), *logs.get("LogTypesToEnable", ())}
+    future = {"StorageEncrypted": False, **database, **pending}
+    domain = next(iter(_staying(database, "DomainMemberships")), {})
     return {
         **future,
-        "DBParameterGroupName": get_path(instance, ("DBParameterGroups", 0, "DBParameterGroupName")),
+        "Domain": domain.get("Domain"),
+        "DomainAuthSecretArn": domain.get("AuthSecretArn"),
+        "DomainDnsIps": domain.get("DnsIps"),
+        "DomainFqdn": domain.get("FQDN"),
+        "DomainIAMRoleName": domain.get("IAMRoleName"),
+        "DomainOu": domain.get("OU"),
         "EnableCloudwatchLogsExports": sorted(exports - set(logs.get("LogTypesToDisable", ()))),
-        "EnableCustomerOwnedIp": future.get("CustomerOwnedIpEnabled"),
         "EnableIAMDatabaseAuthentication": future.get("IAMDatabaseAuthenticationEnabled"),
         "EnablePerformanceInsights": future.get("PerformanceInsightsEnabled"),
-        "ManageMasterUserPassword": bool(instance.get("MasterUserSecret")),
-        "MasterUserSecretKmsKeyId": get_path(instance, ("MasterUserSecret", "KmsKeyId")),
-        "OptionGroupName": next(iter(_staying(instance, "OptionGroupMemberships", "OptionGroupName")), None),
-        "VpcSecurityGroupIds": _staying(instance, "VpcSecurityGroups", "VpcSecurityGroupId"),
+        "ManageMasterUserPassword": bool(database.get("MasterUserSecret")),
+        "MasterUserSecretKmsKeyId": get_path(database, ("MasterUserSecret", "KmsKeyId")),
+        "VpcSecurityGroupIds": [it["VpcSecurityGroupId"] for it in _staying(database, "VpcSecurityGroups")],
     }
 
 
-def _staying(instance: Reply, memberships: str, key: str) -> list[str]:
+def as_parameters(instance: Reply) -> dict[str, Any]:
+    """The instance in the words of CreateDBInstance, as it will be once its pending changes are made."""
+    return {
+        "DBSubnetGroupName": get_path(instance, ("DBSubnetGroup", "DBSubnetGroupName")),
+        "Port": get_path(instance, ("Endpoint", "Port")) or instance.get("DbInstancePort") or None,
+        **as_it_will_be(instance),
+        "DBParameterGroupName": get_path(instance, ("DBParameterGroups", 0, "DBParameterGroupName")),
+        "EnableCustomerOwnedIp": instance.get("CustomerOwnedIpEnabled"),
+        "OptionGroupName": get_path(_staying(instance, "OptionGroupMemberships"), (0, "OptionGroupName")),
+        "SourceDBInstanceIdentifier": instance.get("ReadReplicaSourceDBInstanceIdentifier"),
+    }
+
+
+def _staying(database: Reply, memberships: str) -> list[Reply]:
     leaving = ("removing", "removed", "pending-removal", "pending-maintenance-removal")
-    return [item[key] for item in instance.get(memberships, ()) if item.get("Status") not in leaving]
+    return [item for item in database.get(memberships, ()) if item.get("Status") not in leaving]
 
 
 def status_of(instance: Reply) -> dict[str, Any]:
@@ -83,14 +94,19 @@ def status_of(instance: Reply) -> dict[str, Any]:
         "hostedZoneId": endpoint.get("hostedZoneId"),
         "id": instance["DbiResourceId"],
         "listenerEndpoint": [listener] if listener else None,
+        "masterUserSecret": master_user_secret(instance),
         "replicas": instance.get("ReadReplicaDBInstanceIdentifiers"),
         "resourceId": instance["DbiResourceId"],
         "status": instance["DBInstanceStatus"],
+        "upgradeRolloutOrder": instance.get("UpgradeRolloutOrder"),
     }
-    if secret := instance.get("MasterUserSecret"):
-        names = {"kmsKeyId": "KmsKeyId", "secretArn": "SecretArn", "secretStatus": "SecretStatus"}
-        status["masterUserSecret"] = [given({ours: secret.get(theirs) for ours, theirs in names.items()})]
     return given(status)
+
+
+def master_user_secret(database: Reply) -> list[dict[str, Any]]:
+    names = {"kmsKeyId": "KmsKeyId", "secretArn": "SecretArn", "secretStatus": "SecretStatus"}
+    secret = database.get("MasterUserSecret")
+    return [given({ours: secret.get(theirs) for ours, theirs in names.items()})] if secret else []
 
 
 def connection_of(instance: Reply) -> dict[str, str]:

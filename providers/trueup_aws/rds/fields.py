@@ -37,25 +37,56 @@ class KmsKey(Comparison):
         return None
 
 
-class InstanceFields(Fields):
+class NameOrArn(Comparison):
+    """RDS reports a source by its name in the same region, and by its ARN in another."""
+
+    summary = "a name or ARN"
+
+    def matches(self, wanted: Any, actual: Any) -> bool:
+        ours, theirs = wanted.lower(), actual.lower()
+        return bool(ours == theirs or ours.endswith(f":db:{theirs}"))
+
+
+class S3Import(Fields):
+    bucket_name: Annotated[str | None, Required()] = None
+    bucket_prefix: str | None = None
+    ingestion_role: Annotated[str | None, Required()] = None
+    """The ARN of the role with which RDS reads the bucket."""
+    source_engine: Annotated[str | None, Required()] = None
+    source_engine_version: Annotated[str | None, Required()] = None
+
+
+class PointInTime(Fields):
+    source_db_instance_identifier: str | None = None
+    source_dbi_resource_id: str | None = None
+    source_db_instance_automated_backups_arn: str | None = None
+    restore_time: str | None = None
+    """In UTC, as in `2025-03-07T23:45:00Z`."""
+    use_latest_restorable_time: bool | None = None
+
+
+class MonitoringFields(Fields):
+    monitoring_interval: Annotated[int | None, Default(0)] = None
+    """Seconds between samples of the operating system's metrics; 0 for none."""
+    monitoring_role_arn: Annotated[str | None, Reference("iam.aws/Role", "arn")] = None
+    """The role with which RDS sends those samples."""
+    performance_insights_enabled: Annotated[bool | None, Default(False), Api("EnablePerformanceInsights")] = (
+        None
+    )
+    performance_insights_kms_key_id: Annotated[
+        str | None, KmsKey(), Reference("kms.aws/Key"), Api("PerformanceInsightsKMSKeyId")
+    ] = None
+    performance_insights_retention_period: Annotated[int | None, Default(7), Sticky()] = None
+    """In days."""
+
+
+class InstanceFields(MonitoringFields):
     unsupported = (
         "blueGreenUpdate",
-        "domain",
-        "domainAuthSecretArn",
-        "domainDnsIps",
-        "domainFqdn",
-        "domainIamRoleName",
-        "domainOu",
         "identifierPrefix",
         "passwordWoSecretRef",
         "passwordWoVersion",
-        "replicaMode",
-        "replicateSourceDb",
-        "restoreToPointInTime",
-        "s3Import",
         "securityGroupNames",
-        "snapshotIdentifier",
-        "upgradeStorageConfig",
     )
 
     region: Region = None
@@ -89,6 +120,25 @@ class InstanceFields(Fields):
     custom_iam_instance_profile: Annotated[str | None, Immutable()] = None
     """For RDS Custom."""
 
+    # Where its data comes from.
+    snapshot_identifier: Annotated[str | None, Unobserved()] = None
+    """Create it from this snapshot."""
+    restore_to_point_in_time: Annotated[PointInTime | None, Unobserved()] = None
+    s3_import: Annotated[S3Import | None, Unobserved()] = None
+    """Create it from a MySQL backup in S3."""
+    replicate_source_db: Annotated[
+        str | None,
+        Immutable(),
+        NameOrArn(),
+        Reference("rds.aws/Instance", "identifier"),
+        Api("SourceDBInstanceIdentifier"),
+    ] = None
+    """Make it a read replica of this; an ARN for another region. Dropping this does not promote it."""
+    replica_mode: Literal["open-read-only", "mounted"] | None = None
+    """For a replica of Oracle or Db2."""
+    upgrade_storage_config: Annotated[bool | None, Unobserved()] = None
+    """Give a new replica the current storage file system, and not its source's."""
+
     # Signing in.
     username: Annotated[str | None, Immutable(), Api("MasterUsername")] = None
     password_secret_ref: Annotated[
@@ -106,6 +156,14 @@ class InstanceFields(Fields):
         bool | None, Default(False), Api("EnableIAMDatabaseAuthentication")
     ] = None
     """Let database users sign in with IAM tokens."""
+    domain: Annotated[str | None, Default(None)] = None
+    """The id of a directory in AWS Directory Service."""
+    domain_iam_role_name: Annotated[str | None, Api("DomainIAMRoleName")] = None
+    domain_fqdn: Annotated[str | None, Default(None)] = None
+    """For an Active Directory of your own, with the other `domain` fields."""
+    domain_ou: str | None = None
+    domain_auth_secret_arn: str | None = None
+    domain_dns_ips: list[str] | None = None
 
     # Storage.
     allocated_storage: Annotated[int | None, AtLeast()] = None
@@ -165,19 +223,7 @@ class InstanceFields(Fields):
         list[str] | None, Unordered(), Default(None), Api("EnableCloudwatchLogsExports")
     ] = None
     """The logs to send to CloudWatch, such as `postgresql` or `slowquery`."""
-    monitoring_interval: Annotated[int | None, Default(0)] = None
-    """Seconds between samples of the operating system's metrics; 0 for none."""
-    monitoring_role_arn: Annotated[str | None, Reference("iam.aws/Role", "arn")] = None
-    """The role with which RDS sends those samples."""
     database_insights_mode: Annotated[Literal["standard", "advanced"] | None, Default("standard")] = None
-    performance_insights_enabled: Annotated[bool | None, Default(False), Api("EnablePerformanceInsights")] = (
-        None
-    )
-    performance_insights_kms_key_id: Annotated[
-        str | None, KmsKey(), Reference("kms.aws/Key"), Api("PerformanceInsightsKMSKeyId")
-    ] = None
-    performance_insights_retention_period: Annotated[int | None, Default(7), Sticky()] = None
-    """In days."""
 
     # Deletion.
     deletion_protection: Annotated[bool | None, Default(False)] = None

@@ -4,38 +4,26 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trueup.sdk import Found, Patch, Path, Rejected, Resource, Versions
+from trueup.sdk import Found, Patch, Rejected, Resource, Result, Values, Versions
+from trueup_aws.arn_tags import write_tags
 from trueup_aws.cloud import Cloud, Reply
-from trueup_aws.kind import AwsKind, NameRule, Problems, given, tag_list, tag_map
+from trueup_aws.kind import Problems, given, tag_list, tag_map
+from trueup_aws.rds.database import DOMAIN, IDENTIFIER, DatabaseKind, dormant_settings, s3_import, taken_by
 from trueup_aws.rds.description import SERVING, SETTLED, as_parameters, connection_of, status_of
 from trueup_aws.rds.fields import InstanceFields
 
 ABSENT = ("DBInstanceNotFound", "DBInstanceNotFoundFault")
-PASSWORD = "passwordSecretRef"
 GP3_BASELINE_IOPS = 3000
 
-IDENTIFIER = NameRule(
-    r"(?=.{1,63}$)[A-Za-z](-?[A-Za-z0-9])*",
-    "up to 63 letters, digits and single hyphens, with a letter first and no hyphen last",
-)
 
-# A feature's switch, and the settings that RDS takes only together with it.
-FEATURES = {
-    "monitoringInterval": ("monitoringRoleArn",),
-    "performanceInsightsEnabled": ("performanceInsightsKmsKeyId", "performanceInsightsRetentionPeriod"),
-    "manageMasterUserPassword": ("masterUserSecretKmsKeyId",),
-}
-
-
-class Instance(AwsKind[InstanceFields]):
+class Instance(DatabaseKind[InstanceFields]):
     """An RDS database instance. Its external name is its resource id, which begins with `db-`."""
 
-    service = "rds"
     model = InstanceFields
     versions = Versions(cluster=("v1beta1", "v1beta2", "v1beta3"), list_shaped=("v1beta1", "v1beta2"))
-    holds_data = True
     name_field = "identifier"
-    name_rule = IDENTIFIER
+    password = "passwordSecretRef"
+    sources = ("replicateSourceDb", "snapshotIdentifier", "restoreToPointInTime", "s3Import")
     status_fields = (
         "address",
         "arn",
@@ -48,6 +36,7 @@ class Instance(AwsKind[InstanceFields]):
         "replicas",
         "resourceId",
         "status",
+        "upgradeRolloutOrder",
     )
     connection_keys = ("address", "attribute.password", "endpoint", "host", "password", "port", "username")
 
@@ -61,26 +50,8 @@ class Instance(AwsKind[InstanceFields]):
         values, annotated = resource.values, resource.external_name
         if annotated and not _resource_id(resource) and annotated.lower() != self.identify(resource).lower():
             yield "identifier", f"is {values['identifier']!r}, but the external name says {annotated!r}"
-        if values.get("manageMasterUserPassword") and values.get(PASSWORD):
-            yield PASSWORD, "cannot be given beside manageMasterUserPassword, which has RDS choose it"
-        if values.get("autoGeneratePassword") and not values.get(PASSWORD):
-            yield "autoGeneratePassword", f"needs {PASSWORD}, to say where the password is kept"
-        snapshot = values.get("finalSnapshotIdentifier")
-        if snapshot and not re.fullmatch(r"[A-Za-z](-?[A-Za-z0-9])*", snapshot):
-            yield "finalSnapshotIdentifier", "must be letters, digits and single hyphens, with a letter first"
-
-    def protection(self, resource: Resource[InstanceFields]) -> str | None:
-        values, reasons = resource.values, []
-        if values.get("deletionProtection"):
-            reasons.append("deletionProtection is true; set it to false and let that apply first")
-        if not (values.get("skipFinalSnapshot") or values.get("finalSnapshotIdentifier")):
-            reasons.append(
-                "no last snapshot is named; set finalSnapshotIdentifier, or skipFinalSnapshot: true"
-            )
-        return ". Also, ".join(reasons) or None
-
-    def orphan_effect(self, resource: Resource[InstanceFields]) -> str:
-        return "still runs, and is still billed"
+        if values.get("replicateSourceDb") and values.get(self.password):
+            yield self.password, "cannot be given for a replica, which has its source's password"
 
     def read(self, cloud: Cloud, resource: Resource[InstanceFields]) -> Found | None:
         rds = self.client(cloud, resource)
@@ -129,17 +100,16 @@ class Instance(AwsKind[InstanceFields]):
         values["maxAllocatedStorage"] = values.get("maxAllocatedStorage") or None
         parameters = {
             **self.api.to_api(values),
-            "MasterUserPassword": resource.secrets.get(PASSWORD),
+            "MasterUserPassword": resource.secrets.get(self.password),
             "Tags": tag_list(resource.tags),
         }
-        self.client(cloud, resource).call("create_db_instance", **given(parameters))
+        operation, source = _origin(values)
+        parameters = taken_by(operation, parameters | source) if source else given(parameters)
+        self.client(cloud, resource).call(operation, **parameters)
 
-    def update(self, cloud: Cloud, resource: Resource[InstanceFields], patch: Patch) -> None:
-        rds, arn = self.client(cloud, resource), patch.found.status["arn"]
-        if patch.tags_to_remove:
-            rds.call("remove_tags_from_resource", ResourceName=arn, TagKeys=patch.tags_to_remove)
-        if patch.tags_to_set:
-            rds.call("add_tags_to_resource", ResourceName=arn, Tags=tag_list(patch.tags_to_set))
+    def update(self, cloud: Cloud, resource: Resource[InstanceFields], patch: Patch) -> Result | None:
+        rds = self.client(cloud, resource)
+        write_tags(rds, patch)
         if changes := self._modifications(resource, patch):
             rds.call(
                 "modify_db_instance",
@@ -147,28 +117,18 @@ class Instance(AwsKind[InstanceFields]):
                 ApplyImmediately=bool(resource.values.get("applyImmediately")),
                 **changes,
             )
+        return self.after(patch)
 
     def delete(self, cloud: Cloud, resource: Resource[InstanceFields], found: Found) -> None:
-        if found.state == "deleting":
-            return
-        identifier, values = found.values["identifier"], resource.values
-        if reason := self.protection(resource):
-            raise Rejected(f"the database {identifier} is not deleted: {reason}")
-        skip = bool(values.get("skipFinalSnapshot"))
-        parameters = {
-            "DBInstanceIdentifier": identifier,
-            "DeleteAutomatedBackups": values.get("deleteAutomatedBackups"),
-            "FinalDBSnapshotIdentifier": None if skip else values["finalSnapshotIdentifier"],
-            "SkipFinalSnapshot": skip,
-        }
-        self.client(cloud, resource).find("delete_db_instance", ABSENT, **given(parameters))
+        if found.state != "deleting":
+            name = found.values["identifier"]
+            self.client(cloud, resource).find(
+                "delete_db_instance", ABSENT, DBInstanceIdentifier=name, **self.deletion(resource, name)
+            )
 
     def _found(self, resource: Resource[InstanceFields], instance: Reply) -> Found:
         values = given(self.api.from_api(as_parameters(instance)))
-        unreadable: set[Path] = set()
-        for switch, settings in FEATURES.items():
-            if not values.get(switch):
-                unreadable.update((setting,) for setting in settings)
+        unreadable = dormant_settings(values)
         if instance.get("MultiAZ"):
             unreadable.add(("availabilityZone",))
         if "port" not in values:
@@ -184,33 +144,38 @@ class Instance(AwsKind[InstanceFields]):
             busy=state not in SETTLED,
             state=state,
             unreadable=frozenset(unreadable),
+            unfinished=self.unfinished(resource),
         )
 
     def _modifications(self, resource: Resource[InstanceFields], patch: Patch) -> dict[str, Any]:
-        """The parameters of ModifyDBInstance: what changes, and what RDS wants to hear again with it."""
-        changes = {**patch.values, **_storage(patch)}
-        for switch, settings in FEATURES.items():
-            insights = switch == "performanceInsightsEnabled" and patch.touches("databaseInsightsMode")
-            if insights or patch.touches(switch, *settings):
-                on = changes[switch] = patch.merged.get(switch)
-                for setting in settings:
-                    value = resource.values.get(setting) or patch.merged.get(setting)
-                    changes[setting] = value if on else None
-
-        parameters = self.api.to_api(changes)
+        parameters = self.modifications(resource, patch, _storage(patch))
         parameters["DBPortNumber"] = parameters.pop("Port", None)
-        if patch.touches("enabledCloudwatchLogsExports"):
-            del parameters["EnableCloudwatchLogsExports"]
-            old = set(patch.found.values.get("enabledCloudwatchLogsExports", ()))
-            new = set(patch.merged.get("enabledCloudwatchLogsExports", ()))
-            parameters["CloudwatchLogsExportConfiguration"] = given(
-                {"EnableLogTypes": sorted(new - old), "DisableLogTypes": sorted(old - new)}
-            )
-        if patch.touches("engineVersion"):
-            parameters["AllowMajorVersionUpgrade"] = resource.values.get("allowMajorVersionUpgrade")
-        if patch.touches(PASSWORD, "manageMasterUserPassword"):
-            parameters["MasterUserPassword"] = resource.secrets.get(PASSWORD)
+        if patch.touches(*DOMAIN) and not (parameters["Domain"] or parameters["DomainFqdn"]):
+            parameters["DisableDomain"] = True
         return given(parameters)
+
+
+def _origin(values: Values) -> tuple[str, dict[str, Any]]:
+    """The call that makes it, and the parameters that name its source."""
+    if values.get("replicateSourceDb"):
+        return "create_db_instance_read_replica", {"UpgradeStorageConfig": values.get("upgradeStorageConfig")}
+    # These engines' databases come with the data, and RDS refuses a name for them.
+    unnamed = {"DBName": None} if values.get("engine", "").lower() in ("mariadb", "mysql", "postgres") else {}
+    if snapshot := values.get("snapshotIdentifier"):
+        return "restore_db_instance_from_db_snapshot", {**unnamed, "DBSnapshotIdentifier": snapshot}
+    if point := values.get("restoreToPointInTime"):
+        return "restore_db_instance_to_point_in_time", {
+            **unnamed,
+            "RestoreTime": point.get("restoreTime"),
+            "SourceDBInstanceAutomatedBackupsArn": point.get("sourceDbInstanceAutomatedBackupsArn"),
+            "SourceDBInstanceIdentifier": point.get("sourceDbInstanceIdentifier"),
+            "SourceDbiResourceId": point.get("sourceDbiResourceId"),
+            "TargetDBInstanceIdentifier": values["identifier"],
+            "UseLatestRestorableTime": point.get("useLatestRestorableTime"),
+        }
+    if backup := values.get("s3Import"):
+        return "restore_db_instance_from_s3", s3_import(backup)
+    return "create_db_instance", {}
 
 
 def _resource_id(resource: Resource[InstanceFields]) -> str | None:

@@ -6,7 +6,11 @@ from tests.support.aws import REGION
 from trueup.sdk import Comparison, Default, FieldChange, Patch, Resource, Secret, Unobserved, get_path
 from trueup_aws import provider
 
-KINDS = {kind.name: kind for module in provider.services.values() for kind in import_module(module).KINDS}
+_ALL = [kind for module in provider.services.values() for kind in import_module(module).KINDS]
+_NAMES = [kind.name for kind in _ALL]
+
+# By name, or as in "rds/SubnetGroup" where two services have a kind of that name.
+KINDS = {it.name if _NAMES.count(it.name) == 1 else f"{it.service}/{it.name}": it for it in _ALL}
 
 
 class Driver:
@@ -37,7 +41,9 @@ class Driver:
         return self.kind.read(self.cloud, self.resource)
 
     def create(self):
-        self.kind.create(self.cloud, self.resource)
+        result = self.kind.create(self.cloud, self.resource)
+        if self.kind.named_by_cloud:
+            self.external_name = result.external_name
         return self
 
     def delete(self):

@@ -44,7 +44,7 @@ def test_the_name_comes_from_the_fields_then_the_annotation(offline, kind, exter
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_what_needs_no_cloud_works_without_any_field(kind):
     resource = Resource(schema=kind.schema, manifest_name="bare")
-    assert kind.identify(resource)
+    assert bool(kind.identify(resource)) != kind.named_by_cloud
     assert list(kind.check(resource)) == []
     for question in (kind.region, kind.protection, kind.orphan_effect, kind.destroys_data):
         question(resource)

@@ -43,7 +43,7 @@ def test_every_field_is_one_that_the_api_takes():
     for field in kind.schema.fields.values():
         if not (field.has(Secret) or field.has(Unobserved) or field.marker(Api) == Api(None)):
             (name,) = kind.api.to_api({field.name: None})
-            assert name in create
+            assert name in create or name in service.shape_for("CreateDBInstanceReadReplicaMessage").members
             assert field.has(Immutable) or renamed.get(name, name) in modify
 
 

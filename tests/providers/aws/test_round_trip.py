@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from tests.contract.aws_cases import CASES
+from tests.contract.cases import AWS_CASES
 from tests.providers.aws.driver import KINDS
 from trueup.sdk import EXTERNAL_NAME, Denied, Immutable, Reference, with_path
 
@@ -24,7 +25,7 @@ def prepared(aws, case):
 
 
 def test_every_kind_has_a_case():
-    assert sorted(case.kind for case in CASES) == sorted(KINDS)
+    assert sorted(case.kind for case in AWS_CASES) == sorted(kind.name for kind in KINDS.values())
 
 
 @each_case

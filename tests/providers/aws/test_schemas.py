@@ -10,12 +10,18 @@ from tests.providers.aws.driver import KINDS
 from trueup.sdk import FormerName, Reference, Secret, Shape, schema_of
 from trueup_aws import provider
 
-TYPES = {str: {"string"}, bool: {"boolean"}, int: {"number", "integer"}}
+TYPES = {str: {"string"}, bool: {"boolean"}, int: {"number", "integer"}, float: {"number"}}
+
+# Fields that a later version added, or gave another meaning. Every version has the later one.
+NEWER = {
+    ("Route", "ec2.aws.upbound.io/v1beta1"): "odbNetworkArn",
+    ("ReplicationGroup", "elasticache.aws.upbound.io/v1beta1"): "clusterMode",
+}
 
 
 @cache
 def served(shared, group, kind):
-    plural = re.sub("y$", "ie", kind.lower()) + "s"
+    plural = re.sub("(?<!a)y$", "ie", kind.lower()) + "s"
     path = shared / "corpus/crossplane-contrib__provider-upjet-aws/crds" / f"{group}_{plural}.yaml"
     crd = next(document for document in yaml.load_all(path.read_text(), yaml.CSafeLoader) if document)
     return {
@@ -63,6 +69,9 @@ def test_every_field_of_every_version_is_modelled_or_refused(shared, kind):
         assert tuple(theirs) == versions
         for version, top in theirs.items():
             fields = top["spec"]["properties"]["forProvider"]["properties"]
+            if newer := NEWER.get((kind.name, f"{kind.service}.{domain}/{version}")):
+                latest = theirs[versions[-1]]["spec"]["properties"]["forProvider"]["properties"]
+                fields = {**fields, newer: latest[newer]}
             assert_covers(kind.schema, fields, version in list_shaped)
         assert set(kind.status_fields) <= top["status"]["properties"]["atProvider"]["properties"].keys()
 
@@ -86,7 +95,17 @@ def test_references_within_the_provider_name_a_value_that_the_target_has():
         for _, field in kind.schema.walk():
             reference = field.marker(Reference)
             if reference and reference.kind in targets:
-                assert reference.value in ("external-name", *targets[reference.kind].status_fields)
+                target = targets[reference.kind]
+                assert reference.value in ("external-name", *target.status_fields, *target.schema.fields)
+
+
+def test_nine_in_ten_fields_of_the_networks_and_databases_are_honoured():
+    """The test above holds both counts to the CRDs."""
+    schemas = [it.schema for it in KINDS.values() if it.service in ("ec2", "elasticache", "rds")]
+    honoured = sum(len(schema.fields) for schema in schemas)
+    refused = sum(len(schema.model.unsupported) for schema in schemas)
+    print(f"{honoured} honoured, {refused} refused")
+    assert honoured >= 9 * refused
 
 
 def test_successors_exist():
