@@ -17,6 +17,16 @@ _RETIRED = {
     "identity/IAMRole": "iam/Role",
     "identity/IAMPolicy": "iam/Policy",
     "identity/IAMRolePolicyAttachment": "iam/RolePolicyAttachment",
+    "iam/AccessKey": "iam/AccessKey",
+    "iam/InstanceProfile": "iam/InstanceProfile",
+    "iam/User": "iam/User",
+    "iam/UserPolicyAttachment": "iam/UserPolicyAttachment",
+    "dynamodb/Table": "dynamodb/Table",
+    "ecr/Repository": "ecr/Repository",
+    "kms/Alias": "kms/Alias",
+    "kms/Key": "kms/Key",
+    "secretsmanager/Secret": "secretsmanager/Secret",
+    "sns/Subscription": "sns/TopicSubscription",
     "sns/Topic": "sns/Topic",
     "notification/SNSTopic": "sns/Topic",
     "sqs/Queue": "sqs/Queue",
@@ -44,7 +54,19 @@ class Aws(Provider):
     config_model = ProviderConfig
     services: ClassVar[Mapping[str, str]] = {
         service: f"trueup_aws.{service}"
-        for service in ("ec2", "elasticache", "iam", "rds", "s3", "sns", "sqs")
+        for service in (
+            "dynamodb",
+            "ec2",
+            "ecr",
+            "elasticache",
+            "iam",
+            "kms",
+            "rds",
+            "s3",
+            "secretsmanager",
+            "sns",
+            "sqs",
+        )
     }
     successors: ClassVar[Mapping[str, str]] = {
         "aws.crossplane.io/ProviderConfig": "aws.upbound.io/ProviderConfig",

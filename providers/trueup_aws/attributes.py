@@ -27,7 +27,7 @@ class AttributeKind(AwsKind[F]):
 
     def attributes(self, values: Values) -> dict[str, str]:
         """`values` as the API takes them. An empty string clears an attribute."""
-        return {name: _as_text(value) for name, value in self.api.to_api(values).items()}
+        return {name: as_text(value) for name, value in self.api.to_api(values).items()}
 
     def first_attributes(self, resource: Resource[F]) -> dict[str, str]:
         values = given(resource.values)
@@ -47,7 +47,7 @@ class AttributeKind(AwsKind[F]):
         return self.identify(resource).endswith(".fifo")
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value)

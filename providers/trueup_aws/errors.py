@@ -56,7 +56,10 @@ _CODES: dict[type[CloudError], set[str]] = {
         "InvalidReplicationGroupState",
         "OperationAborted",
         "QueueDeletedRecently",
+        "ResourceInUseException",
         "StaleTag",
+        "ContinuousBackupsUnavailableException",
+        "KMSInvalidStateException",
         # A not-found that the caller did not expect: the thing is too new to be seen, or has just gone.
         "AWS.SimpleQueueService.NonExistentQueue",
         "DBClusterNotFoundFault",
@@ -78,6 +81,10 @@ _CODES: dict[type[CloudError], set[str]] = {
         "NotFound",
         "QueueDoesNotExist",
         "ResourceNotFound",
+        "ResourceNotFoundException",
+        "NotFoundException",
+        "RepositoryNotFoundException",
+        "TableNotFoundException",
     },
     AlreadyExists: {
         "BucketAlreadyExists",
@@ -96,6 +103,10 @@ _CODES: dict[type[CloudError], set[str]] = {
         "EntityAlreadyExists",
         "QueueAlreadyExists",
         "QueueNameExists",
+        "AlreadyExistsException",
+        "RepositoryAlreadyExistsException",
+        "ResourceExistsException",
+        "TableAlreadyExistsException",
     },
 }
 
@@ -113,13 +124,25 @@ _PHRASES: dict[str, type[CloudError]] = {
     "iam role arn value is invalid": Busy,
     "invalid value for the parameter policy": Busy,
     "dead letter target does not exist": Busy,
+    "one or more invalid principals": Busy,
+    "invalid repository policy provided": Busy,
+    # What a neighbouring resource is about to allow.
+    "unable to validate the following destination": Busy,
+    "does not allow acls": Busy,
+    "give the log-delivery group": Busy,
+    # DynamoDB has one code for a name that is taken and for a table at work, and one for all its limits.
+    "table already exists": AlreadyExists,
+    "simultaneously": Busy,
+    "time to live has been modified multiple times": Busy,
 }
 
 _ADVICE = {
+    "AccessControlListNotSupported": "Give it BucketOwnershipControls other than BucketOwnerEnforced.",
     "BucketAlreadyExists": "Bucket names are shared by all accounts: choose another.",
     "BucketNotEmpty": "Empty it, or set forceDestroy: true to have everything in it deleted.",
     "DBClusterSnapshotAlreadyExistsFault": "Choose another finalSnapshotIdentifier.",
     "DBSnapshotAlreadyExists": "Choose another finalSnapshotIdentifier.",
+    "RepositoryNotEmptyException": "Empty it, or set forceDelete: true to have its images deleted.",
     "InvalidClientTokenId": "For GovCloud or China, set AWS_REGION to a region there.",
 }
 

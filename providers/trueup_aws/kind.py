@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from trueup.sdk import Api, ApiMapping, Fields, Immutable, Kind, Required, Resource, Tags, Values
+from trueup.sdk import Api, ApiMapping, Fields, Immutable, Kind, Required, Resource, Tags, Values, Versions
 from trueup_aws.cloud import Client, Cloud
 
 F = TypeVar("F", bound=Fields)
@@ -14,6 +14,8 @@ Problems = Iterator[tuple[str, str]]
 
 Region = Annotated[str | None, Required(always=True), Immutable(), Api(None)]
 TagMap = Annotated[dict[str, str] | None, Tags(), Api(None)]
+
+TWO_VERSIONS = Versions(cluster=("v1beta1", "v1beta2"), list_shaped=("v1beta1",))
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class AwsKind(Kind[F, Cloud]):
         if region is not None and not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", region):
             yield "region", f"{region!r} is not the name of a region, such as eu-west-1"
         name = self.identify(resource)
-        if self.name_rule and not self.name_rule.allows(name):
+        if name and self.name_rule and not self.name_rule.allows(name):
             yield self.name_path(resource), f"{name!r} is not a possible name: use {self.name_rule.wording}"
 
     def name_path(self, resource: Resource[F]) -> str:
@@ -65,6 +67,17 @@ class AwsKind(Kind[F, Cloud]):
 def given(parameters: Values) -> dict[str, Any]:
     """Without what is empty, which AWS would refuse. False and 0 stay."""
     return {name: value for name, value in parameters.items() if value not in (None, "", [], {})}
+
+
+def pruned(parameters: Values) -> dict[str, Any]:
+    """Like `given`, at every depth."""
+
+    def within(value: Any) -> Any:
+        if isinstance(value, list):
+            return [within(item) for item in value]
+        return pruned(value) if isinstance(value, Mapping) else value
+
+    return given({name: within(value) for name, value in parameters.items()})
 
 
 def tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:

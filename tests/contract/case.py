@@ -41,8 +41,10 @@ class Case:
     """(dotted path, new value, test of what `look` returns afterwards). None if no field is mutable."""
     removal: tuple | None
     """(dotted path in `fields`, test of what `look` returns once Git has dropped it). None likewise."""
-    immutable: tuple
-    """(dotted path, new value) that must be blocked."""
+    immutable: tuple | None
+    """(dotted path, new value) that must be blocked. None if no field is immutable."""
+    destroys_data: bool = False
+    """Whether `fields` make its deletion one that is held, though it is no data kind."""
     slow: bool = False
     """Left to `make test-all`, as every case on ministack is."""
     ministack: Fault | None = None

@@ -73,6 +73,7 @@ def test_every_kind_has_a_case_that_uses_all_it_can():
     for entry in Catalog.installed():
         fields = entry.kind.schema.fields.values()
         mutable = [it for it in fields if not any(map(it.has, (Immutable, Unobserved)))]
+        assert bool(cases[entry.id].immutable) == any(it.has(Immutable) for it in fields), entry.id
         assert bool(cases[entry.id].change) == bool(mutable), entry.id
         assert cases[entry.id].removal or len([it for it in mutable if not it.has(Secret)]) <= 1, entry.id
 
@@ -113,6 +114,8 @@ def test_create_rest_repair_change_drop_and_block(subject):
         assert holds(subject.look())
     subject.assert_quiet()
 
+    if case.immutable is None:
+        return
     path, value = case.immutable
     subject.commit(path, value)
     change = subject.planned()
@@ -139,7 +142,7 @@ def test_orphan_return_and_delete(subject):
     trueup.repo.commit({"subject.yaml": None})
     change = subject.planned()
     assert change["action"] == "delete"
-    assert change["held"] == Catalog.installed()[label(case)].kind.holds_data
+    assert change["held"] == (case.destroys_data or Catalog.installed()[label(case)].kind.holds_data)
     if change["held"]:
         trueup.once(status=3)
         assert subject.cloud.writes == []

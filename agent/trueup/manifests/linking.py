@@ -220,7 +220,9 @@ class Linker:
                 self._report.error(manifest.location, message)
             if kind.schema.parent:
                 field, reference = kind.schema.parent
-                parents[key] = self._place(reference.kind, resource.values.get(field), *scope)
+                value, entry = resource.values.get(field), self._catalog.get(reference.kind)
+                parent = entry.kind.name_from(value) if entry and value else value
+                parents[key] = self._place(reference.kind, parent, *scope)
 
         for key, place in parents.items():
             if place in holders:

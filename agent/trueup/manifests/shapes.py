@@ -41,7 +41,7 @@ def as_manifest(kind: AnyKind, manifest: Managed) -> dict[str, Any]:
 
 def shaped(kind: AnyKind, key: Key, version: str, values: dict[str, Any]) -> dict[str, Any]:
     """With its one-item blocks spelled as that version spells them."""
-    listed = not key.namespace and version in kind.versions.list_shaped
+    listed = version in (kind.versions.namespaced_list_shaped if key.namespace else kind.versions.list_shaped)
     return _with_lists(kind.schema, values) if listed else values
 
 

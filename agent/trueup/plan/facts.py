@@ -49,6 +49,8 @@ class Facts:
     """Likewise, the real values of the manifest's concealed fields."""
     unconcealed: Found | None = field(default=None, repr=False)
     """Likewise, `found` as the cloud showed it."""
+    lost_keys: tuple[str, ...] = ()
+    """The keys that the cloud tells once, and that its connection secret lacks."""
     secret_holder: str | None = None
     """The cloud identity whose connection secret has the name that this manifest asks for."""
 

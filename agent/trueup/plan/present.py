@@ -20,6 +20,8 @@ from trueup.plan.secret_fields import changed_secrets, lost_secrets, sent_secret
 from trueup.sdk import FieldChange, Found, format_path, get_path, with_path
 from trueup.spelling import listing
 
+SCHEDULED_DELETION = "scheduledDeletion"
+
 _REASONS = {
     frozenset({False}): "changed in Git",
     frozenset({True}): "drift",
@@ -37,6 +39,8 @@ def decide_present(facts: Facts, found: Found) -> Decision:
         return Decision(change=blocked(manifest, reason))
 
     changes = _changes(facts, found)
+    if found.deletion_due:
+        changes.append(FieldChange(path=(SCHEDULED_DELETION,), old=found.deletion_due, new=None))
     unfinished = found.unfinished if facts.record and facts.record.finishing else ()
     changes += [it for it in unfinished if all(it.path != change.path for change in changes)]
     may_write = manifest.may("Update") or bool(facts.record and facts.record.finishing)
@@ -240,7 +244,7 @@ def _is_drift(facts: Facts, change: FieldChange) -> bool:
     record = facts.record
     if record is None or record.finishing:
         return False
-    if change.path[-1] in (OWNER_TAG, RESOURCE_TAG):
+    if change.path[-1] in (OWNER_TAG, RESOURCE_TAG, SCHEDULED_DELETION):
         return True
     if any(it.path == change.path and it not in record.manifest.concealed for it in facts.manifest.concealed):
         return False

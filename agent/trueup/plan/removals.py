@@ -41,7 +41,9 @@ def is_part_of(catalog: Catalog, part: Record, whole: Record) -> bool:
     if parent is None or parent[1].kind != whole.place.kind_id:
         return False
     place = replace(whole.place, account=part.place.account, region=part.place.region)
-    return replace(place, name=part.values.get(parent[0])).identity == whole.place.identity
+    value = part.values.get(parent[0])
+    name = value and catalog[whole.place.kind_id].kind.name_from(value)
+    return replace(place, name=name).identity == whole.place.identity
 
 
 def _names(pattern: Pattern, record: Record) -> bool:

@@ -74,6 +74,11 @@ def lost_secrets(facts: Facts) -> str:
                 f"the secret {field.source} of {field.name} is not in the secret store. The password was"
                 " not reset; restore the secret, or write a new value there to have it set"
             )
+    if facts.lost_keys:
+        return (
+            f"the connection secret {facts.manifest.connection_secret} lacks {facts.lost_keys[0]}, which the"
+            f" cloud tells only once. Restore it, or delete {facts.place.name} by hand to have a new one made"
+        )
     return ""
 
 

@@ -236,6 +236,6 @@ class Applier:
         is_news = not advice.repeats and not (
             facts.record and facts.record.finishing and decision.action is Action.UPDATE
         )
-        written = partial(self._convergence.wrote, key, advice.writes, facts.now)
+        written = partial(self._convergence.wrote, key, now=facts.now)
         decision = replace(decision, writes=advice.writes, change=decision.change if is_news else None)
         return self._writer.prepare_update(facts, decision, written)

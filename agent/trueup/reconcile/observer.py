@@ -110,6 +110,11 @@ class Observer:
             fingerprints={name: value and self.vault.fingerprint(value) for name, value in secrets.items()},
             secrets={name: value for name, value in secrets.items() if value},
             revealed=real_values(manifest, self.vault),
+            lost_keys=tuple(
+                name
+                for name in kind.told_once
+                if manifest.connection_secret and not self.vault.get(manifest.connection_secret, name)
+            ),
             secret_holder=self.vault.holder(manifest.connection_secret)
             if manifest.connection_secret
             else None,

@@ -16,6 +16,7 @@ from trueup.reconcile.concealment import revealed, revealed_patch
 from trueup.reconcile.observer import Observer
 from trueup.sdk import (
     AlreadyExists,
+    FieldChange,
     Found,
     Refusal,
     Rejected,
@@ -83,7 +84,7 @@ class Writer:
         return create
 
     def prepare_update(
-        self, facts: Facts, decision: Decision, written: Callable[[], None]
+        self, facts: Facts, decision: Decision, written: Callable[[list[FieldChange]], None]
     ) -> Callable[[], None]:
         record = decision.record
         assert record is not None
@@ -97,9 +98,9 @@ class Writer:
         def update() -> None:
             with self.writing(record.id):
                 cloud = self._observer.cloud(record.place.kind_id, facts.manifest.config)
-                result = facts.kind.update(cloud, resource, patch)
-                written()
-                self._keep(facts, decision, result or Result(), sent, creates=False)
+                result = facts.kind.update(cloud, resource, patch) or Result()
+                written([change for change in decision.writes if change.path[0] not in result.deferred])
+                self._keep(facts, decision, result, sent, creates=False)
 
         return update
 

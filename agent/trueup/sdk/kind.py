@@ -25,6 +25,7 @@ class Versions:
     namespaced: tuple[str, ...] = ("v1beta1",)
     list_shaped: tuple[str, ...] = ()
     """The cluster-scoped versions that spell a one-item block as a list."""
+    namespaced_list_shaped: tuple[str, ...] = ()
 
 
 class Unique(Enum):
@@ -50,6 +51,8 @@ class Kind(ABC, Generic[F, C]):
 
     status_fields: ClassVar[tuple[str, ...]] = ()
     connection_keys: ClassVar[tuple[str, ...]] = ()
+    told_once: ClassVar[tuple[str, ...]] = ()
+    """The connection keys that only `create` can give, so that their loss is reported."""
 
     @property
     def name(self) -> str:
@@ -68,6 +71,10 @@ class Kind(ABC, Generic[F, C]):
         In a plan, a field that is filled by reference may hold a placeholder. Keep it whole in the name.
         """
         return resource.external_name or (None if self.named_by_cloud else resource.manifest_name)
+
+    def name_from(self, value: str) -> str:
+        """The `identify` name of the resource that a part's parent field points to, as by a URL or an ARN."""
+        return value
 
     def account(self, resource: Resource[F]) -> str | None:
         """The account or project, where the manifest may name one other than its ProviderConfig's."""

@@ -71,6 +71,8 @@ class Found:
     """The cloud's word for its state, shown while it is busy or not ready."""
     reset: bool = False
     """For a setting that cannot be removed: whether it is as `delete` leaves it."""
+    deletion_due: str | None = None
+    """When the cloud will delete it, if that is scheduled. While Git wants it, `update` cancels that."""
     unreadable: frozenset[Path] = frozenset()
     """Fields whose value could not be learned. They never count as drift."""
     changes: tuple[FieldChange, ...] | None = None
@@ -138,4 +140,6 @@ class Result:
     """A handle for work that goes on in the cloud. It is stored, and given to `poll`."""
     connection: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Keys for the connection secret that no later read returns."""
+    deferred: frozenset[str] = frozenset()
+    """The top-level fields that an update has left for a later call, so that the cloud is not blamed."""
     private: Values | None = None

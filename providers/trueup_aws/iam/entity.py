@@ -1,13 +1,17 @@
-"""What IAM's roles and policies share."""
+"""What IAM's roles, users and policies share."""
 
 import json
 import re
 from typing import Annotated, Any
 
 from trueup.sdk import Immutable, Rejected, Resource, Unique
-from trueup_aws.kind import AwsKind, F, Problems
+from trueup_aws.cloud import Cloud, Reply
+from trueup_aws.kind import AwsKind, F, NameRule, Problems
 
 ABSENT = ("NoSuchEntity",)
+ENTITY_NAME = NameRule(r"[\w+=,.@-]{1,64}", "up to 64 letters, digits and any of _+=,.@-")
+LONG_NAME = NameRule(r"[\w+=,.@-]{1,128}", "up to 128 letters, digits and any of _+=,.@-")
+WORTH_LISTING = 10
 
 EntityPath = Annotated[str | None, Immutable()]
 
@@ -29,6 +33,15 @@ class Entity(AwsKind[F]):
                 f"IAM has a {self.name} named {actual!r}, and takes {self.identify(resource)!r} for the "
                 "same name. Spell it as IAM does, or choose another"
             )
+
+
+def details(cloud: Cloud, sort: str, wanted: int) -> list[Reply]:
+    """Every `Role` or `User` with its policies; none if so few are wanted that reading each costs less."""
+    if wanted < WORTH_LISTING:
+        return []
+    return cloud.client("iam").collect(
+        "get_account_authorization_details", f"{sort}DetailList", Filter=[sort], MaxItems=1000
+    )
 
 
 def document_text(document: Any) -> str:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from trueup.sdk import Api, Fields, Found, Immutable, JsonPolicy, Patch, Rejected, Required, Resource
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.iam.entity import ABSENT, Entity, EntityPath, document_text
-from trueup_aws.kind import NameRule, TagMap, given, tag_list, tag_map
+from trueup_aws.iam.entity import ABSENT, LONG_NAME, Entity, EntityPath, document_text
+from trueup_aws.kind import TagMap, given, tag_list, tag_map
 
 MAX_VERSIONS = 5
 
@@ -25,7 +25,7 @@ class Policy(Entity[PolicyFields]):
     """A managed IAM policy. It is not deleted while anything uses it."""
 
     model = PolicyFields
-    name_rule = NameRule(r"[\w+=,.@-]{1,128}", "up to 128 letters, digits and any of _+=,.@-")
+    name_rule = LONG_NAME
     status_fields = ("arn", "attachmentCount", "id", "policyId")
 
     def orphan_effect(self, resource: Resource[PolicyFields]) -> str:

@@ -1,6 +1,5 @@
 """Roles, and the managed policies that are attached to them."""
 
-import re
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -17,16 +16,14 @@ from trueup.sdk import (
     Required,
     Resource,
     Sticky,
-    Unique,
     Unobserved,
     Unordered,
     Values,
 )
 from trueup_aws.cloud import Client, Cloud
-from trueup_aws.iam.entity import ABSENT, Entity, EntityPath, document_text
-from trueup_aws.kind import AwsKind, NameRule, Problems, TagMap, given, tag_list, tag_map
-
-ROLE_NAME = NameRule(r"[\w+=,.@-]{1,64}", "up to 64 letters, digits and any of _+=,.@-")
+from trueup_aws.iam.attachment import Attachment, PolicyArn
+from trueup_aws.iam.entity import ABSENT, ENTITY_NAME, Entity, EntityPath, document_text
+from trueup_aws.kind import Problems, TagMap, given, tag_list, tag_map
 
 
 class InlinePolicy(Fields):
@@ -61,7 +58,7 @@ class Role(Entity[RoleFields]):
     """An IAM role."""
 
     model = RoleFields
-    name_rule = ROLE_NAME
+    name_rule = ENTITY_NAME
     status_fields = ("arn", "createDate", "id", "uniqueId")
 
     def orphan_effect(self, resource: Resource[RoleFields]) -> str:
@@ -201,55 +198,11 @@ class AttachmentFields(Fields):
         Api("RoleName"),
     ] = None
     """The role's name, not its ARN."""
-    policy_arn: Annotated[
-        str | None, Required(always=True), Immutable(), Reference("iam.aws/Policy", "arn")
-    ] = None
+    policy_arn: PolicyArn = None
 
 
-class RolePolicyAttachment(AwsKind[AttachmentFields]):
+class RolePolicyAttachment(Attachment[AttachmentFields]):
     """Gives a role the permissions of one managed policy. Its external name is `ROLE/POLICY_ARN`."""
 
-    service = "iam"
     model = AttachmentFields
-    unique = Unique.IN_ACCOUNT
-    status_fields = ("id",)
-
-    def identify(self, resource: Resource[AttachmentFields]) -> str:
-        return "/".join(_ends(resource))
-
-    def check(self, resource: Resource[AttachmentFields]) -> Problems:
-        role, arn = _ends(resource)
-        if role.startswith("arn:"):
-            yield "role", "must be the role's name, not its ARN"
-        # Older Crossplane providers made up an external name that says nothing, and a field that is
-        # filled by reference may hold a placeholder. Neither contradicts anything.
-        if annotated := re.fullmatch(r"([^/]+)/(arn:.+)", resource.external_name or ""):
-            if ROLE_NAME.allows(role) and role != annotated[1]:
-                yield "role", f"is {role!r}, but the external name says {annotated[1]!r}"
-            if arn.startswith("arn:") and arn != annotated[2]:
-                yield "policyArn", f"is {arn!r}, but the external name says {annotated[2]!r}"
-
-    def orphan_effect(self, resource: Resource[AttachmentFields]) -> str:
-        role, arn = _ends(resource)
-        return f"still grants {arn.rpartition('/')[2]} to the role {role}"
-
-    def read(self, cloud: Cloud, resource: Resource[AttachmentFields]) -> Found | None:
-        iam, (role, arn) = self.client(cloud, resource), _ends(resource)
-        page = iam.find("list_attached_role_policies", ABSENT, RoleName=role)
-        if page is None:
-            return None
-        attached = [policy["PolicyArn"] for policy in page["AttachedPolicies"]]
-        if arn not in (_attached(iam, role) if page.get("IsTruncated") else attached):
-            return None
-        name = self.identify(resource)
-        return Found(external_name=name, values={"role": role, "policyArn": arn}, status={"id": name})
-
-    def create(self, cloud: Cloud, resource: Resource[AttachmentFields]) -> None:
-        self.client(cloud, resource).call("attach_role_policy", **self.api.to_api(resource.values))
-
-    def delete(self, cloud: Cloud, resource: Resource[AttachmentFields], found: Found) -> None:
-        self.client(cloud, resource).find("detach_role_policy", ABSENT, **self.api.to_api(found.values))
-
-
-def _ends(resource: Resource[AttachmentFields]) -> tuple[str, str]:
-    return resource.values.get("role") or "", resource.values.get("policyArn") or ""
+    holder = "role"

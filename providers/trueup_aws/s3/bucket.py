@@ -15,17 +15,15 @@ from trueup.sdk import (
     Unique,
     Unobserved,
     Values,
-    Versions,
     get_path,
 )
 from trueup_aws.cloud import Cloud, Reply
-from trueup_aws.kind import AwsKind, NameRule, Region, TagMap, given, tag_list, tag_map
+from trueup_aws.kind import TWO_VERSIONS, AwsKind, NameRule, Region, TagMap, given, tag_list, tag_map
 
 BUCKET_NAME = NameRule(
     r"(?!.*\.\.)(?!\d+\.\d+\.\d+\.\d+$)[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]",
     "3 to 63 lower-case letters, digits, hyphens and single dots, with a letter or digit at each end",
 )
-TWO_VERSIONS = Versions(cluster=("v1beta1", "v1beta2"), list_shaped=("v1beta1",))
 
 BATCH_SIZE = 1000
 BATCHES_PER_DELETE = 10

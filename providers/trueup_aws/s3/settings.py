@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from trueup.sdk import (
     Api,
@@ -25,8 +25,8 @@ from trueup.sdk import (
     without_nulls,
 )
 from trueup_aws.cloud import Cloud
-from trueup_aws.kind import AwsKind, F, Problems, Region, given
-from trueup_aws.s3.bucket import BUCKET_NAME, TWO_VERSIONS, OwnBucket
+from trueup_aws.kind import TWO_VERSIONS, AwsKind, F, Problems, Region, given
+from trueup_aws.s3.bucket import BUCKET_NAME, OwnBucket
 
 
 class SettingFields(Fields):
@@ -48,7 +48,7 @@ class OwnerFields(SettingFields):
 class Setting(AwsKind[F]):
     service = "s3"
     unique = Unique.EVERYWHERE
-    status_fields = ("id",)
+    status_fields: ClassVar[tuple[str, ...]] = ("id",)
 
     @abstractmethod
     def get(self, bucket: OwnBucket, resource: Resource[F]) -> Values | None:
@@ -62,6 +62,9 @@ class Setting(AwsKind[F]):
 
     def is_reset(self, bucket: OwnBucket, resource: Resource[F], values: Values) -> bool:
         return False
+
+    def status(self, bucket: OwnBucket) -> Values:
+        return {"id": bucket.name}
 
     def identify(self, resource: Resource[F]) -> str:
         return resource.values.get("bucket") or _bucket_in(resource.external_name) or resource.manifest_name
@@ -84,7 +87,7 @@ class Setting(AwsKind[F]):
         return Found(
             external_name=bucket.name,
             values={**values, "bucket": bucket.name, "region": bucket.region},
-            status={"id": bucket.name},
+            status=self.status(bucket),
             reset=self.is_reset(bucket, resource, values),
         )
 

@@ -21,7 +21,7 @@ NEWER = {
 
 @cache
 def served(shared, group, kind):
-    plural = re.sub("(?<!a)y$", "ie", kind.lower()) + "s"
+    plural = re.sub("(?<![ae])y$", "ie", kind.lower()).replace("alias", "aliase").removesuffix("s") + "s"
     path = shared / "corpus/crossplane-contrib__provider-upjet-aws/crds" / f"{group}_{plural}.yaml"
     crd = next(document for document in yaml.load_all(path.read_text(), yaml.CSafeLoader) if document)
     return {
@@ -56,14 +56,14 @@ def assert_covers(schema, properties, list_shaped):
         if field.scalar:
             assert item["type"] in TYPES[field.scalar], field.name
         elif not field.has(Secret):
-            assert_covers(field.block, item["properties"], list_shaped)
+            assert_covers(field.block, item.get("properties", {}), list_shaped)
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_every_field_of_every_version_is_modelled_or_refused(shared, kind):
     for domain, versions, list_shaped in (
         (provider.domain, kind.versions.cluster, kind.versions.list_shaped),
-        (provider.namespaced_domain, kind.versions.namespaced, ()),
+        (provider.namespaced_domain, kind.versions.namespaced, kind.versions.namespaced_list_shaped),
     ):
         theirs = served(shared, f"{kind.service}.{domain}", kind.name)
         assert tuple(theirs) == versions
@@ -106,6 +106,33 @@ def test_nine_in_ten_fields_of_the_networks_and_databases_are_honoured():
     refused = sum(len(schema.model.unsupported) for schema in schemas)
     print(f"{honoured} honoured, {refused} refused")
     assert honoured >= 9 * refused
+
+
+def named(properties):
+    """The fields in a CRD at every depth, without references and selectors."""
+    for name, theirs in properties.items():
+        if name.endswith("SecretRef"):
+            yield (name,)
+        elif not name.endswith(("Ref", "Refs", "Selector")):
+            yield (name,)
+            inner = theirs.get("items", theirs).get("properties", {})
+            yield from ((name, *rest) for rest in named(inner))
+
+
+def honours(schema, path):
+    field = schema.fields.get(path[0])
+    return field is not None and (len(path) == 1 or honours(field.block, path[1:]))
+
+
+def test_nine_in_ten_fields_of_the_other_services_are_honoured_at_every_depth(shared):
+    verdicts = []
+    for kind in KINDS.values():
+        if kind.service not in ("ec2", "elasticache", "rds"):
+            top = served(shared, f"{kind.service}.{provider.domain}", kind.name)[kind.versions.cluster[-1]]
+            fields = top["spec"]["properties"]["forProvider"]["properties"]
+            verdicts += [honours(kind.schema, path) for path in named(fields)]
+    print(f"{sum(verdicts)} of {len(verdicts)} honoured")
+    assert sum(verdicts) >= 0.9 * len(verdicts)
 
 
 def test_successors_exist():

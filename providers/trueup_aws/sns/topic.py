@@ -16,6 +16,7 @@ from trueup.sdk import (
     Resource,
     Sticky,
 )
+from trueup_aws.arns import require_local, resource_in
 from trueup_aws.attributes import AttributeKind
 from trueup_aws.cloud import Cloud
 from trueup_aws.kind import NameRule, Region, TagMap, given, tag_list, tag_map
@@ -102,6 +103,12 @@ class Topic(AttributeKind[TopicFields]):
     def spell(field: str) -> str:
         return re.sub(r"^(http|sqs|.)", lambda start: start[0].upper(), field)
 
+    def name_from(self, value: str) -> str:
+        return resource_in(value)
+
+    def identify(self, resource: Resource[TopicFields]) -> str:
+        return resource_in(super().identify(resource))
+
     def protection(self, resource: Resource[TopicFields]) -> str | None:
         archive = resource.fields.archive_policy
         if archive and not JsonDocument().matches(archive, NO_ARCHIVE):
@@ -110,7 +117,7 @@ class Topic(AttributeKind[TopicFields]):
 
     def read(self, cloud: Cloud, resource: Resource[TopicFields]) -> Found | None:
         sns, name = self.client(cloud, resource), self.identify(resource)
-        arn = f"arn:{cloud.partition}:sns:{self.region(resource)}:{cloud.account}:{name}"
+        arn = topic_arn(cloud, self.region(resource), resource.external_name or name)
         reply = sns.find("get_topic_attributes", ABSENT, TopicArn=arn)
         if reply is None:
             return None
@@ -119,7 +126,7 @@ class Topic(AttributeKind[TopicFields]):
         values["tags"] = tag_map(sns.call("list_tags_for_resource", ResourceArn=arn).get("Tags"))
 
         # A topic always has a policy, so the one that `update` puts in place of none reads as none.
-        is_default = JsonPolicy().matches(_owner_only(arn, cloud.account), values.get("policy", ""))
+        is_default = JsonPolicy().matches(owner_only(arn, cloud.account), values.get("policy", ""))
         if is_default and not resource.values.get("policy"):
             del values["policy"]
         if JsonDocument().matches(resource.values.get("archivePolicy") or "", NO_ARCHIVE):
@@ -147,14 +154,19 @@ class Topic(AttributeKind[TopicFields]):
             sns.call("tag_resource", ResourceArn=arn, Tags=tag_list(patch.tags_to_set))
         for name, value in self.attributes(patch.values).items():
             if name == "Policy" and not value:
-                value = _owner_only(arn, cloud.account)
+                value = owner_only(arn, cloud.account)
             sns.call("set_topic_attributes", TopicArn=arn, AttributeName=name, AttributeValue=value)
 
     def delete(self, cloud: Cloud, resource: Resource[TopicFields], found: Found) -> None:
         self.client(cloud, resource).find("delete_topic", ABSENT, TopicArn=found.status["arn"])
 
 
-def _owner_only(arn: str, account: str) -> str:
+def topic_arn(cloud: Cloud, region: str, name_or_arn: str) -> str:
+    require_local(cloud, region, name_or_arn)
+    return f"arn:{cloud.partition}:sns:{region}:{cloud.account}:{resource_in(name_or_arn)}"
+
+
+def owner_only(arn: str, account: str) -> str:
     """The policy that a new topic has."""
     actions = (
         "AddPermission",
@@ -175,6 +187,3 @@ def _owner_only(arn: str, account: str) -> str:
         "Condition": {"StringEquals": {"AWS:SourceOwner": account}},
     }
     return json.dumps({"Version": "2008-10-17", "Id": "__default_policy_ID", "Statement": [statement]})
-
-
-KINDS = [Topic()]

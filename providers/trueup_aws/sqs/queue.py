@@ -85,23 +85,26 @@ class Queue(AttributeKind[QueueFields]):
     status_fields = ("arn", "id", "url")
     connection_keys = ("url",)
 
+    def name_from(self, value: str) -> str:
+        return name_in(value)
+
     def identify(self, resource: Resource[QueueFields]) -> str:
-        return resource.values.get("name") or _name_in(resource.external_name) or resource.manifest_name
+        return resource.values.get("name") or name_in(resource.external_name) or resource.manifest_name
 
     def check(self, resource: Resource[QueueFields]) -> Problems:
         yield from super().check(resource)
         url = resource.external_name
-        if url and _name_in(url) != self.identify(resource):
+        if url and name_in(url) != self.identify(resource):
             yield self.name_path(resource), f"the external name {url} is that of another queue"
-        host = re.match(r"https://sqs\.([\w-]+)\.amazonaws\.", url or "")
-        if host and host[1] != self.region(resource):
-            yield "region", f"the external name is that of a queue in {host[1]}"
+        region = region_in(url)
+        if region and region != self.region(resource):
+            yield "region", f"the external name is that of a queue in {region}"
         if resource.values.get("kmsMasterKeyId") and resource.values.get("sqsManagedSseEnabled"):
             yield "sqsManagedSseEnabled", "cannot be true beside kmsMasterKeyId: a queue has one key"
 
     def read(self, cloud: Cloud, resource: Resource[QueueFields]) -> Found | None:
         sqs = self.client(cloud, resource)
-        url = self._locate(cloud, resource)
+        url = locate(cloud, self.region(resource), self.identify(resource), resource.external_name)
         reply = url and sqs.find("get_queue_attributes", ABSENT, QueueUrl=url, AttributeNames=["All"])
         if not (url and reply):
             return None
@@ -145,27 +148,31 @@ class Queue(AttributeKind[QueueFields]):
     def delete(self, cloud: Cloud, resource: Resource[QueueFields], found: Found) -> None:
         self.client(cloud, resource).find("delete_queue", ABSENT, QueueUrl=found.external_name)
 
-    def _locate(self, cloud: Cloud, resource: Resource[QueueFields]) -> str | None:
-        owner = re.search(r"/(\d{12})/", resource.external_name or "")
-        if owner and owner[1] != cloud.account:
-            raise Rejected(
-                f"the external name is that of a queue in the account {owner[1]}, "
-                f"and the credentials are for {cloud.account}"
-            )
-        sqs, name = self.client(cloud, resource), self.identify(resource)
-        try:
-            reply = sqs.find("get_queue_url", ABSENT, QueueName=name)
-        except AbsentOrDenied:
-            # A list shows even the queues that may not be read. SQS pages only when given a size.
-            urls = sqs.collect("list_queues", "QueueUrls", QueueNamePrefix=name, MaxResults=1000)
-            if name in map(_name_in, urls):
-                raise
-            return None
-        return reply["QueueUrl"] if reply else None
+
+def locate(cloud: Cloud, region: str, name: str, given_url: str | None) -> str | None:
+    """The queue's URL as SQS has it; None if there is no such queue."""
+    owner = re.search(r"/(\d{12})/", given_url or "")
+    if owner and owner[1] != cloud.account:
+        raise Rejected(
+            f"the URL names a queue in the account {owner[1]}, and the credentials are for {cloud.account}"
+        )
+    sqs = cloud.client("sqs", region)
+    try:
+        reply = sqs.find("get_queue_url", ABSENT, QueueName=name)
+    except AbsentOrDenied:
+        # A list shows even the queues that may not be read. SQS pages only when given a size.
+        urls = sqs.collect("list_queues", "QueueUrls", QueueNamePrefix=name, MaxResults=1000)
+        if name in map(name_in, urls):
+            raise
+        return None
+    return reply["QueueUrl"] if reply else None
 
 
-def _name_in(url: str | None) -> str:
-    return (url or "").rstrip("/").rpartition("/")[2]
+def name_in(url: str | None) -> str:
+    """What is no URL stays whole, since it is a name or the placeholder of a reference."""
+    return url.rstrip("/").rpartition("/")[2] if url and "://" in url else url or ""
 
 
-KINDS = [Queue()]
+def region_in(url: str | None) -> str | None:
+    host = re.match(r"https://sqs\.([\w-]+)\.amazonaws\.", url or "")
+    return host[1] if host else None

@@ -1,0 +1,5 @@
+"""DynamoDB tables."""
+
+from trueup_aws.dynamodb.table import Table
+
+KINDS = [Table()]
