@@ -2,7 +2,7 @@
 
 from botocore.exceptions import ClientError
 
-from tests.contract.case import Case
+from tests.contract.case import Case, Fault
 from tests.support import manifests
 from tests.support.aws import REGION
 from tests.support.network import id_of, ref, subnet, vpc
@@ -119,6 +119,7 @@ CASES = [
         api_version="rds.aws.upbound.io/v1beta2",
         kind="Cluster",
         name=NAME,
+        slow=True,
         fields={
             **AURORA,
             "region": REGION,
@@ -173,6 +174,10 @@ CASES = [
         change=("instanceClass", "db.r6g.xlarge", lambda it: it["DBInstanceClass"] == "db.r6g.xlarge"),
         removal=("autoMinorVersionUpgrade", lambda it: it["AutoMinorVersionUpgrade"]),
         immutable=("engine", "aurora-mysql"),
+        ministack=Fault(
+            "ignores AutoMinorVersionUpgrade in ModifyDBInstance",
+            instead={"removal": ("tags.stage", lambda it: "stage" not in it["tags"])},
+        ),
     ),
     Case(
         api_version="elasticache.aws.upbound.io/v1beta2",

@@ -8,6 +8,7 @@ API = "ec2.aws.upbound.io/v1beta1"
 TAGS = {"Name": "subject", "team": "data", "stage": "test"}
 IN_VPC = {"region": REGION, "vpcIdRef": ref("main"), "tags": TAGS}
 TWO_TABLES = vpc() + in_vpc("RouteTable", "first") + in_vpc("RouteTable", "second")
+KEEPS_DESCRIPTIONS = "drops empty parameters, so a rule's description cannot be cleared"
 A_GROUP = vpc() + in_vpc("SecurityGroup", "web")
 
 
@@ -114,6 +115,9 @@ def rule_case(direction):
         change=("toPort", 444, lambda rule: (rule["FromPort"], rule["ToPort"]) == (443, 444)),
         removal=("description", lambda rule: not rule.get("Description")),
         immutable=("region", "us-west-2"),
+        ministack=Fault(
+            KEEPS_DESCRIPTIONS, instead={"removal": ("tags.stage", lambda rule: "stage" not in tags(rule))}
+        ),
     )
 
 
@@ -279,6 +283,7 @@ CASES = [
         ),
         removal=("description", lambda rules: not any(it.get("Description") for it in rules)),
         immutable=("toPort", 23),
+        ministack=Fault(KEEPS_DESCRIPTIONS, instead={"removal": None}),
     ),
     rule_case("Ingress"),
     rule_case("Egress"),

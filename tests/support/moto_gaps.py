@@ -1,4 +1,4 @@
-"""Calls that AWS has and moto 5.2 lacks, added to moto when their service is first used."""
+"""Calls that AWS has and moto 5.2 lacks or never finishes, added to moto when their service is first used."""
 
 from functools import cache
 
@@ -42,5 +42,14 @@ def _elasticache():
         )
         return ActionResult({"CacheSubnetGroup": group})
 
+    begin_to_delete = ElastiCacheResponse.delete_replication_group
+
+    def delete_replication_group(self):
+        """Moto leaves the group `deleting` for ever."""
+        result = begin_to_delete(self)
+        del self.elasticache_backend.replication_groups[self._get_param("ReplicationGroupId")]
+        return result
+
+    ElastiCacheResponse.delete_replication_group = delete_replication_group
     ElastiCacheResponse.delete_cache_subnet_group = delete_cache_subnet_group
     ElastiCacheResponse.modify_cache_subnet_group = modify_cache_subnet_group

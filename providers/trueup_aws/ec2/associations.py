@@ -43,7 +43,7 @@ class AssociationFields(Fields):
     route_table_id: Table = None
     subnet_id: Annotated[str | None, Immutable(), Reference("ec2.aws/Subnet", parent=True)] = None
     gateway_id: Annotated[str | None, Immutable(), Reference("ec2.aws/InternetGateway", "id")] = None
-    """In place of a subnet, to route the traffic that comes in."""
+    """In place of a subnet, to route what comes in. After a lost state, it has to be adopted again."""
 
 
 class RouteTableAssociation(AssociationKind[AssociationFields]):

@@ -73,7 +73,8 @@ class SecurityGroup(TaggedKind[SecurityGroupFields]):
         return self.make(cloud, resource, self.api.to_api(values))
 
     def modify(self, ec2: Client, resource: Resource[SecurityGroupFields], patch: Patch) -> None:
-        _revoke(ec2, patch.found, "egress", _default_egress(patch.found.raw))
+        if patch.touches("egress"):
+            _revoke(ec2, patch.found, "egress", _default_egress(patch.found.raw))
 
     def delete(self, cloud: Cloud, resource: Resource[SecurityGroupFields], found: Found) -> None:
         if resource.values.get("revokeRulesOnDelete"):
