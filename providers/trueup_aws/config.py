@@ -8,27 +8,87 @@ import pydantic
 
 from trueup.sdk import Denied, Fields, Rejected, Required, Secret, SecretKeyRef, Values
 
+_Needed = Annotated[str | None, Required(always=True)]
 
-class Credentials(Fields):
-    unsupported = ("env", "fs", "upbound", "webIdentity")
 
-    source: Annotated[Literal["Secret", "IRSA", "PodIdentity", "None"] | None, Required(always=True)] = None
-    """All but `Secret` mean the AWS SDK's usual chain, which finds a pod's role by itself."""
+class TokenFile(Fields):
+    path: _Needed = None
+
+
+class TokenConfig(Fields):
+    source: Annotated[Literal["Secret", "Filesystem"] | None, Required(always=True)] = None
+    fs: TokenFile | None = None
     secret_ref: Annotated[SecretKeyRef | None, Secret()] = None
-    """An AWS credentials file. Its `[default]` profile is used."""
 
     @pydantic.model_validator(mode="after")
-    def _secret_goes_with_its_source(self) -> Self:
-        if (self.source == "Secret") != (self.secret_ref is not None):
-            raise ValueError("`source: Secret` and `secretRef` go together: give both or neither")
+    def _complete(self) -> Self:
+        _go_together(self.source == "Secret", self.secret_ref, "`source: Secret` and `secretRef`")
+        _go_together(self.source == "Filesystem", self.fs, "`source: Filesystem` and `fs`")
         return self
 
 
-class Url(Fields):
-    unsupported = ("dynamic",)
+class WebIdentity(Fields):
+    role_arn: _Needed = pydantic.Field(None, alias="roleARN")
+    role_session_name: str | None = None
+    token_config: TokenConfig | None = None
+    """Where the OIDC token is. Without it, in the file that `AWS_WEB_IDENTITY_TOKEN_FILE` names."""
 
-    type: Annotated[Literal["Static"] | None, Required(always=True)] = None
-    static: Annotated[str | None, Required(always=True)] = None
+
+class Credentials(Fields):
+    unsupported = ("env", "fs", "upbound")
+
+    source: Annotated[
+        Literal["Secret", "WebIdentity", "IRSA", "PodIdentity", "None"] | None, Required(always=True)
+    ] = None
+    """The last three mean the AWS SDK's usual chain, which finds a pod's role by itself."""
+    secret_ref: Annotated[SecretKeyRef | None, Secret()] = None
+    """An AWS credentials file. Its `[default]` profile is used."""
+    web_identity: WebIdentity | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _complete(self) -> Self:
+        _go_together(self.source == "Secret", self.secret_ref, "`source: Secret` and `secretRef`")
+        _go_together(
+            self.source == "WebIdentity", self.web_identity, "`source: WebIdentity` and `webIdentity`"
+        )
+        return self
+
+
+class SessionTag(Fields):
+    key: _Needed = None
+    value: _Needed = None
+
+
+class AssumedRole(Fields):
+    role_arn: _Needed = pydantic.Field(None, alias="roleARN")
+    external_id: str | None = pydantic.Field(None, alias="externalID")
+    tags: list[SessionTag] | None = None
+    transitive_tag_keys: list[str] | None = None
+
+
+class DynamicUrl(Fields):
+    protocol: Annotated[Literal["http", "https"] | None, Required(always=True)] = None
+    host: _Needed = None
+
+
+class Url(Fields):
+    type: Annotated[Literal["Static", "Dynamic", "Auto"] | None, Required(always=True)] = None
+    """`Auto` leaves the choice to the SDK."""
+    static: str | None = None
+    dynamic: DynamicUrl | None = None
+    """Gives PROTOCOL://SERVICE.REGION.HOST, with no region for IAM."""
+
+    @pydantic.model_validator(mode="after")
+    def _complete(self) -> Self:
+        _go_together(self.type == "Static", self.static, "`type: Static` and `static`")
+        _go_together(self.type == "Dynamic", self.dynamic, "`type: Dynamic` and `dynamic`")
+        return self
+
+    def of(self, service: str, region: str) -> str | None:
+        if self.dynamic is None:
+            return self.static
+        labels = [service, self.dynamic.host] if service == "iam" else [service, region, self.dynamic.host]
+        return f"{self.dynamic.protocol}://{'.'.join(map(str, labels))}"
 
 
 class Endpoint(Fields):
@@ -42,9 +102,11 @@ class Endpoint(Fields):
 
 
 class ProviderConfig(Fields):
-    unsupported = ("assumeRoleChain", "reconciliationPolicy")
+    unsupported = ("reconciliationPolicy",)
 
     credentials: Annotated[Credentials | None, Required(always=True)] = None
+    assume_role_chain: list[AssumedRole] | None = None
+    """Roles to assume in turn, starting from those credentials. The last one's account is used."""
     endpoint: Endpoint | None = None
     """A server that stands in for AWS. It wins over `AWS_ENDPOINT_URL`."""
     s3_use_path_style: bool | None = pydantic.Field(None, alias="s3_use_path_style")
@@ -67,14 +129,19 @@ class ProviderConfig(Fields):
             problems = [f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()]
         raise Rejected(f"the ProviderConfig is not valid: {'; '.join(problems)}")
 
-    def url_for(self, service: str) -> str | None:
+    def url_for(self, service: str, region: str) -> str | None:
         if not (self.endpoint and self.endpoint.url):
             return None
         services = self.endpoint.services
         # S3 Control acts on the same buckets, so it has to go where S3 goes.
         if not services or service in services or (service == "s3control" and "s3" in services):
-            return self.endpoint.url.static
+            return self.endpoint.url.of(service, region)
         return None
+
+
+def _go_together(chosen: bool, details: object, both: str) -> None:
+    if chosen != (details is not None):
+        raise ValueError(f"{both} go together: give both or neither")
 
 
 def parse_credentials(text: str) -> dict[str, str]:
@@ -84,7 +151,7 @@ def parse_credentials(text: str) -> dict[str, str]:
     if profile is None:
         raise Denied(f"{where} is not an AWS credentials file in INI form")
     if "role_arn" in profile:
-        raise Denied(f"{where} has role_arn, and assuming a role from there is not supported")
+        raise Denied(f"{where} has role_arn, which is not read from there; use assumeRoleChain")
 
     needed = ("aws_access_key_id", "aws_secret_access_key")
     keys = {name: profile[name] for name in (*needed, "aws_session_token") if profile.get(name)}

@@ -13,9 +13,10 @@ import botocore.loaders
 import botocore.session
 from botocore.config import Config
 
-from trueup.sdk import CloudError
+from trueup.sdk import CloudError, Denied
 from trueup_aws.cloud import Reply
-from trueup_aws.config import ProviderConfig, parse_credentials
+from trueup_aws.config import ProviderConfig
+from trueup_aws.credentials import resolver
 from trueup_aws.errors import means_absent, translate
 
 T = TypeVar("T")
@@ -29,8 +30,9 @@ _MODELS = botocore.loaders.create_loader()
 
 
 class BotoClient:
-    def __init__(self, service: str, client: Any) -> None:
+    def __init__(self, service: str, client: Any, check_account: Callable[[], None]) -> None:
         self._service = service
+        self._check_account = check_account
         self._client = client
 
     def call(self, operation: str, /, **parameters: Any) -> Reply:
@@ -46,6 +48,7 @@ class BotoClient:
                 raise
             return reply
 
+        self._check_account()
         passwords = [
             value
             for name, value in parameters.items()
@@ -54,6 +57,7 @@ class BotoClient:
         return _translating(self._action(operation), send, passwords)
 
     def collect(self, operation: str, key: str, /, **parameters: Any) -> list[Any]:
+        self._check_account()
         pages = self._client.get_paginator(operation).paginate(**parameters)
         return _translating(
             self._action(operation), lambda: [item for page in pages for item in page.get(key, ())]
@@ -66,21 +70,18 @@ class BotoClient:
 class BotoCloud:
     def __init__(self, config: ProviderConfig, secrets: Mapping[str, str]) -> None:
         self._config = config
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._clients: dict[tuple[str, str], BotoClient] = {}
 
-        keys = {}
-        if config.credentials and config.credentials.source == "Secret":
-            keys = parse_credentials(secrets.get("credentials.secretRef", ""))
         core = botocore.session.get_session()
         core.register_component("data_loader", _MODELS)
-        self._session = _translating("connecting to AWS", lambda: self._open_session(core, keys))
+        self._session = _translating("connecting to AWS", lambda: self._open_session(core, secrets))
 
-        # Global services are reached through any region of the credentials' partition.
-        self._home = os.environ.get("AWS_REGION") or self._session.region_name or "us-east-1"
-        caller = self.client("sts").call("get_caller_identity")
-        if not (caller.get("Account") and caller.get("Arn")):
-            raise CloudError("sts:GetCallerIdentity: the reply names no account")
+        self._credentials = core.get_credentials()
+        self._sts = BotoClient(
+            "sts", _translating("connecting to sts", lambda: self._open_client("sts")), lambda: None
+        )
+        self._vouched_key, caller = self._access_key(), self._caller()
         self.account: str = caller["Account"]
         self.partition: str = caller["Arn"].split(":")[1]
 
@@ -94,10 +95,27 @@ class BotoCloud:
         with self._lock:
             if key not in self._clients:
                 client = _translating(f"connecting to {service}", lambda: self._open_client(*key))
-                self._clients[key] = BotoClient(service, client)
+                self._clients[key] = BotoClient(service, client, self._check_account)
             return self._clients[key]
 
-    def _open_session(self, core: Any, keys: Mapping[str, str]) -> Any:
+    def _check_account(self) -> None:
+        """Credentials may renew themselves into another account, where everything would seem absent."""
+        key = self._access_key()
+        if key != self._vouched_key:
+            if (account := self._caller()["Account"]) != self.account:
+                raise Denied(f"the credentials led to the account {self.account}, and now lead to {account}")
+            self._vouched_key = key
+
+    def _access_key(self) -> str:
+        return str(_translating("getting credentials", self._credentials.get_frozen_credentials).access_key)
+
+    def _caller(self) -> Reply:
+        caller = self._sts.call("get_caller_identity")
+        if not (caller.get("Account") and caller.get("Arn")):
+            raise CloudError("sts:GetCallerIdentity: the reply names no account")
+        return caller
+
+    def _open_session(self, core: Any, secrets: Mapping[str, str]) -> Any:
         fixed_host = bool(self._config.endpoint and self._config.endpoint.hostname_immutable)
         # As the session's default, this also binds the clients that botocore makes to fetch credentials.
         core.set_default_client_config(
@@ -111,14 +129,25 @@ class BotoCloud:
                 user_agent_extra="trueup",
             )
         )
-        if self._config.skip_metadata_api_check:
-            core.get_component("credential_provider").remove("iam-role")
-        session = boto3.Session(botocore_session=core, **keys)
+        session = boto3.Session(botocore_session=core)
         core.get_scoped_config()  # A profile that does not exist is otherwise noticed only later.
+        # Global services are reached through any region of the credentials' partition.
+        self._home: str = os.environ.get("AWS_REGION") or session.region_name or "us-east-1"
+
+        def open_sts(service: str, **arguments: Any) -> Any:
+            with self._lock:
+                return self._open_client(service, **arguments)
+
+        usual = core.get_component("credential_provider")
+        if self._config.skip_metadata_api_check:
+            usual.remove("iam-role")
+        core.register_component("credential_provider", resolver(self._config, secrets, usual, open_sts))
         return session
 
-    def _open_client(self, service: str, region: str) -> Any:
-        client = self._session.client(service, region_name=region, endpoint_url=self._config.url_for(service))
+    def _open_client(self, service: str, region: str = "", **arguments: Any) -> Any:
+        region = region or self._home
+        url = self._config.url_for(service, region)
+        client = self._session.client(service, region_name=region, endpoint_url=url, **arguments)
         if service == "s3control" and f".{self.dns_suffix}" not in client.meta.endpoint_url:
             client.meta.events.register("before-sign", self._remove_account_from_host)
         return client
@@ -131,6 +160,8 @@ class BotoCloud:
 def _translating(action: str, work: Callable[[], T], secrets: Collection[str] = ()) -> T:
     try:
         return work()
+    except CloudError:
+        raise
     # botocore also lets through what its XML parser and its credential sources raise.
     except Exception as error:
         failure = translate(error, action, secrets)

@@ -121,7 +121,10 @@ Owner = Annotated[
     str | None, flag("owner", "The name that marks what is ours.", panel="Common", metavar="NAME")
 ]
 Secrets = Annotated[
-    str, flag("secrets", "The folder of secrets, as NAMESPACE/NAME/KEY.", panel="Common", metavar="DIR")
+    str,
+    flag(
+        "secrets", "A folder with NAMESPACE/NAME/KEY, or aws-secretsmanager.", panel="Common", metavar="STORE"
+    ),
 ]
 STATE = ".trueup"
 SECRETS = ".trueup-secrets"

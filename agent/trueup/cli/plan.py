@@ -56,7 +56,7 @@ def show_plan(
     ):
         previewer = Previewer(
             catalog=Catalog.installed(),
-            secrets=open_store(common.secrets),
+            secrets=open_store(common.secrets, owner),
             masker=configure_logs(LogFormat.TEXT, LogLevel.WARNING),
             origin=source.origin,
             owner=owner,

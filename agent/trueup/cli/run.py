@@ -45,7 +45,7 @@ def new_engine(
         store=store,
         source=source,
         catalog=Catalog.installed(),
-        vault=Vault(open_store(common.secrets), masker),
+        vault=Vault(open_store(common.secrets, store.settings().owner), masker),
         options=options,
         clock=time.time,
         random=Random(),
@@ -95,12 +95,13 @@ def run_agent(
 
 
 def _previewer(engine: Engine, source: Source, common: Common, masker: Masker) -> Previewer:
+    owner = engine.books.store.settings().owner
     return Previewer(
         catalog=Catalog.installed(),
-        secrets=open_store(common.secrets),
+        secrets=open_store(common.secrets, owner),
         masker=masker,
         origin=source.origin,
-        owner=engine.books.store.settings().owner,
+        owner=owner,
         max_deletes=engine.options.max_deletes,
         remotes=engine.options.remotes,
         each=partial(in_parallel, most=PLAN_READS_AT_ONCE),

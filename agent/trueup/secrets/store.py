@@ -94,9 +94,16 @@ class DirectoryStore:
             raise SecretStoreError(f"the secret {name} in {self._root} is not UTF-8 text") from None
 
 
-def open_store(location: str) -> SecretStore:
-    if location in ("kubernetes", "aws-secretsmanager"):
-        raise SecretStoreError(f"--secrets {location} is not supported yet; give a directory")
+def open_store(location: str, owner: str | None = None) -> SecretStore:
+    sort, _, prefix = location.partition(":")
+    if sort == "aws-secretsmanager":
+        from trueup.secrets.aws import SecretsManagerStore
+
+        return SecretsManagerStore(prefix, owner)
+    if location == "kubernetes":
+        raise SecretStoreError(
+            "--secrets kubernetes is not supported yet; give a directory or aws-secretsmanager"
+        )
     root = Path(location)
     check_is_own_folder(root)
     if root.is_dir():

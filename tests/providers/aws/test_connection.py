@@ -86,7 +86,7 @@ def test_a_bad_secret_is_denied_unquoted_and_never_falls_back_to_the_chain(moto,
         {"credentials": {"source": "Secret"}},
         {"credentials": {**FROM_SECRET["credentials"], "source": "IRSA"}},
         {"credentials": {"source": "WebIdentity"}},
-        {"credentials": {"source": "IRSA"}, "assumeRoleChain": [{"roleARN": "arn"}]},
+        {"credentials": {"source": "IRSA"}, "endpoint": {"url": {"type": "Dynamic"}}},
     ],
 )
 def test_a_config_that_cannot_be_honoured_is_rejected(moto, config):
