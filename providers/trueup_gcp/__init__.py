@@ -13,10 +13,15 @@ class GcpProvider(Provider):
     domain = "gcp.upbound.io"
     namespaced_domain = "gcp.m.upbound.io"
     config_model = ProviderConfig
-    services: ClassVar[Mapping[str, str]] = {"sql": "trueup_gcp.sql", "storage": "trueup_gcp.storage"}
+    services: ClassVar[Mapping[str, str]] = {
+        name: f"trueup_gcp.{name}" for name in ("artifact", "pubsub", "redis", "sql", "storage")
+    }
     successors: ClassVar[Mapping[str, str]] = {
+        "cache.gcp.crossplane.io/CloudMemorystoreInstance": "redis.gcp.upbound.io/Instance",
         "database.gcp.crossplane.io/CloudSQLInstance": "sql.gcp.upbound.io/DatabaseInstance",
         "gcp.crossplane.io/ProviderConfig": "gcp.upbound.io/ProviderConfig",
+        "pubsub.gcp.crossplane.io/Subscription": "pubsub.gcp.upbound.io/Subscription",
+        "pubsub.gcp.crossplane.io/Topic": "pubsub.gcp.upbound.io/Topic",
         "storage.gcp.crossplane.io/Bucket": "storage.gcp.upbound.io/Bucket",
     }
 

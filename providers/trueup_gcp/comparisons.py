@@ -72,3 +72,42 @@ class CharacterSet(Comparison):
 
     def matches(self, wanted: Any, actual: Any) -> bool:
         return bool(wanted.lower().replace("utf8mb3", "utf8") == actual.lower().replace("utf8mb3", "utf8"))
+
+
+class Age(Comparison):
+    summary = "as in 30d, 12h, 5m or 3600s"
+
+    def matches(self, wanted: Any, actual: Any) -> bool:
+        return age_in_seconds(wanted) == age_in_seconds(actual)
+
+    def problem(self, wanted: Any) -> str | None:
+        # An empty one would be left out, and its policy would then match more.
+        return "must read like 30d, 12h, 5m or 3600s" if age_in_seconds(wanted) is None else None
+
+
+def age_in_seconds(text: str) -> int | None:
+    units = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+    return int(text[:-1]) * units[text[-1]] if re.fullmatch(r"[0-9]{1,12}[smhd]", text) else None
+
+
+class NameOrLink(ResourceLink):
+    summary = "a name, a path or a full link"
+
+    def matches(self, wanted: Any, actual: Any) -> bool:
+        return super().matches(wanted, actual) or wanted == actual.rpartition("/")[2]
+
+
+class AddressRange(Comparison):
+    """Asked for `auto` or for a named range, Google reports the addresses that it picked."""
+
+    summary = "CIDR, or the name of a range to pick from"
+
+    def matches(self, wanted: Any, actual: Any) -> bool:
+        return bool(wanted == actual or "/" not in wanted)
+
+
+class TableName(Comparison):
+    summary = "PROJECT.DATASET.TABLE or PROJECT:DATASET.TABLE"
+
+    def matches(self, wanted: Any, actual: Any) -> bool:
+        return bool(wanted.replace(":", ".") == actual.replace(":", "."))

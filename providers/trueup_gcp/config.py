@@ -7,13 +7,23 @@ from pydantic import Field
 from trueup.sdk import Fields, Required, Secret, SecretKeyRef
 
 
-class Credentials(Fields):
-    unsupported = ("env", "fs", "impersonateServiceAccount", "upbound")
+class ServiceAccount(Fields):
+    name: Annotated[str | None, Required(always=True)] = None
+    """Its e-mail address."""
 
-    source: Annotated[Literal["Secret", "InjectedIdentity", "None"] | None, Required(always=True)] = None
+
+class Credentials(Fields):
+    unsupported = ("env", "fs", "upbound")
+
+    source: Annotated[
+        Literal["Secret", "InjectedIdentity", "ImpersonateServiceAccount", "AccessToken", "None"] | None,
+        Required(always=True),
+    ] = None
     """InjectedIdentity and None both mean application default credentials."""
     secret_ref: Annotated[SecretKeyRef | None, Secret()] = None
-    """The JSON key of a service account, for the source Secret."""
+    """The JSON key of a service account for the source Secret, or the token for AccessToken."""
+    impersonate_service_account: ServiceAccount | None = None
+    """Whom the application default credentials act as, for the source ImpersonateServiceAccount."""
 
 
 class ProviderConfig(Fields):

@@ -1,27 +1,25 @@
-"""Credentials, and the clients that use them.
+"""The clients of one ProviderConfig.
 
 Google's libraries are slow to import, Cloud SQL's above all, so each is imported by the first call
-that needs it. Only `session`, `sql.api` and `storage.api` import them at the top.
+that needs it. Only `session`, `messages` and the `api` modules import them at the top.
 """
 
-import json
 import os
 import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from trueup.sdk import Denied, Rejected, Values, get_path
+from trueup.sdk import Rejected, Values, get_path
+from trueup_gcp.credentials import anonymous, application_default, credentials_for
 
 if TYPE_CHECKING:
     from trueup_gcp.session import Session
     from trueup_gcp.sql.api import SqlApi
+    from trueup_gcp.standard_api import Collection
     from trueup_gcp.storage.api import StorageApi
 
 EMULATOR_PROJECT = "trueup-emulator"
-
-_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
-_NOT_A_KEY = "the secret that credentials.secretRef names is not the JSON key of a service account"
 
 
 class GcpConnection:
@@ -33,6 +31,7 @@ class GcpConnection:
         self._lock = threading.Lock()
         self._sql: SqlApi | None = None
         self._storage: StorageApi | None = None
+        self._collections: dict[str, Collection] = {}
 
     @property
     def sql(self) -> "SqlApi":
@@ -52,6 +51,15 @@ class GcpConnection:
                 self._storage = StorageApi(self._session, self._endpoint)
             return self._storage
 
+    def collection(self, label: str) -> "Collection":
+        """The client for one collection of a standard API, such as `redis.instances`."""
+        with self._lock:
+            if label not in self._collections:
+                from trueup_gcp.standard_api import open_collection
+
+                self._collections[label] = open_collection(label, self._session, self._endpoint)
+            return self._collections[label]
+
     @cached_property
     def _session(self) -> "Session":
         from trueup_gcp.session import Session
@@ -66,59 +74,10 @@ def connect(config: Values | None, secrets: Mapping[str, str]) -> GcpConnection:
         if not endpoint.startswith(("http://", "https://")):
             raise Rejected("TRUEUP_GCP_ENDPOINT must be a URL, such as http://127.0.0.1:8085")
         project = project or os.environ.get("GOOGLE_CLOUD_PROJECT") or EMULATOR_PROJECT
-        return GcpConnection(project, _anonymous, endpoint)
+        return GcpConnection(project, anonymous, endpoint)
 
     if config is None:
-        credentials, project = _application_default()
+        credentials, project = application_default()
         return GcpConnection(project or "", lambda: credentials)
 
-    source = get_path(config, ("credentials", "source"))
-    if source == "Secret":
-        return GcpConnection(project or "", partial(_service_account, _key_in(secrets)))
-    if get_path(config, ("credentials", "secretRef")):
-        raise Rejected(
-            f"credentials.secretRef has no effect with the source {source}: remove it, or use Secret"
-        )
-    return GcpConnection(project or "", lambda: _application_default()[0])
-
-
-def _key_in(secrets: Mapping[str, str]) -> dict[str, Any]:
-    if "credentials.secretRef" not in secrets:
-        raise Denied("the credentials source Secret needs credentials.secretRef")
-    try:
-        key = json.loads(secrets["credentials.secretRef"])
-    except ValueError:
-        key = None
-    # Google's other types of credential file can name a program to run.
-    if not isinstance(key, dict) or key.get("type") != "service_account":
-        raise Denied(_NOT_A_KEY)
-    return key
-
-
-def _service_account(key: dict[str, Any]) -> Any:
-    from google.oauth2.service_account import Credentials
-
-    try:
-        return Credentials.from_service_account_info(key, scopes=_SCOPES)  # type: ignore[no-untyped-call]
-    except Exception:
-        # The parsers raise errors of many classes, and some quote what they could not parse.
-        raise Denied(_NOT_A_KEY) from None
-
-
-def _application_default() -> tuple[Any, str | None]:
-    import google.auth
-    from google.auth.exceptions import GoogleAuthError
-
-    try:
-        return google.auth.default(scopes=_SCOPES)
-    except GoogleAuthError:
-        raise Denied(
-            "found no usable application default credentials for Google Cloud: run `gcloud auth "
-            "application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or add a ProviderConfig"
-        ) from None
-
-
-def _anonymous() -> Any:
-    from google.auth.credentials import AnonymousCredentials
-
-    return AnonymousCredentials()  # type: ignore[no-untyped-call]
+    return GcpConnection(project or "", credentials_for(config, secrets))

@@ -1,14 +1,17 @@
 """The one place where Google's failures become the SDK's errors."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from trueup.sdk import AlreadyExists, Busy, CloudError, Denied, Rejected, Throttled, get_path
 
 # Google reports some rate limits as 403. `quotaExceeded` is not one: slowing down frees no quota.
 _RATE_LIMITS = {"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"}
-_NOT_NOW = {"operationInProgress", "invalidState"}
+_NOT_NOW = {"operationInProgress", "invalidState", "ABORTED"}
+# A 412 is a stale version or etag, unless it names a setting that forbids the change.
+_FORBIDDING = ("constraint", "public access prevention", "uniform bucket-level access", "permitted customer")
 
 
 class NotFound(Rejected):
@@ -41,14 +44,24 @@ def translated(method: str, *, secret: str | None = None) -> Iterator[None]:
     except (TransportError, OSError) as error:
         sort, message = CloudError, f"no answer: {error}"
     except GoogleAuthError as error:
-        sort = CloudError if error.retryable else Denied
-        message = f"the credentials gave no token: {error.args[0] if error.args else type(error).__name__}"
+        sort, message = _judge_credentials(error)
     except ValueError:
         sort, message = CloudError, "the answer could not be read"
     else:
         return
     # Raised out here so that the library's error, which holds the request, is not its cause.
     raise sort(f"{method}: {message.replace(secret, '(secret)') if secret else message}") from None
+
+
+def _judge_credentials(error: Any) -> tuple[type[CloudError], str]:
+    sort = CloudError if error.retryable else Denied
+    message = f"the credentials gave no token: {error.args[0] if error.args else type(error).__name__}"
+    # A failed impersonation has the reply as its second argument. Only its error is safe to show.
+    with suppress(IndexError, KeyError, TypeError, ValueError):
+        detail = json.loads(error.args[1])["error"]
+        message += f": {detail['message']}"
+        sort = Throttled if detail["code"] == 429 else CloudError if detail["code"] >= 500 else Denied
+    return sort, message
 
 
 def _judge(method: str, response: Any) -> tuple[type[CloudError], str]:
@@ -63,6 +76,7 @@ def _judge(method: str, response: Any) -> tuple[type[CloudError], str]:
 
     entries = [*error.get("errors", ()), *error.get("details", ())]
     reasons = [entry["reason"] for entry in entries if "reason" in entry]
+    reasons += [error["status"]] if "status" in error else []
     message = str(error.get("message", ""))
     label = " ".join([str(status), *reasons[:1]])
     return _sort(method, status, set(reasons), message.lower()), f"{message} ({label})"
@@ -76,14 +90,16 @@ def _sort(method: str, status: int, reasons: set[str], message: str) -> type[Clo
     if status in (401, 403):
         return Denied
     if status == 404:
-        return NotFound
-    if status == 412 and "orgPolicyConstraintFailed" not in reasons and "constraint" not in message:
-        return Busy
+        # Pub/Sub says this too of a project that the caller may not see.
+        return Denied if "project not found" in message else NotFound
+    if status == 412:
+        lasting = "orgPolicyConstraintFailed" in reasons or any(words in message for words in _FORBIDDING)
+        return Rejected if lasting else Busy
     if reasons & _NOT_NOW:
         return Busy
     if status == 409:
         verb = method.rpartition(".")[2]
-        return {"insert": AlreadyExists, "delete": Conflict}.get(verb, Busy)
+        return {"insert": AlreadyExists, "create": AlreadyExists, "delete": Conflict}.get(verb, Busy)
     return _sort_by_words(method, message)
 
 

@@ -1,21 +1,26 @@
 """What all of Google Cloud's kinds have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 from trueup.sdk import (
     Api,
     ApiMapping,
     F,
+    Found,
     Immutable,
     Kind,
     Patch,
+    Path,
     Rejected,
     Resource,
     Unique,
+    Values,
     format_path,
+    get_path,
     with_path,
+    without_nulls,
 )
 from trueup_gcp.connection import GcpConnection
 
@@ -48,6 +53,26 @@ class GcpKind(Kind[F, GcpConnection]):
         labels = dict.fromkeys(patch.tags_to_remove) | patch.tags_to_set
         values: dict[str, Any] = with_path(patch.values, path, labels)
         return values
+
+    def decode(self, reply: Values) -> tuple[dict[str, Any], frozenset[Path]]:
+        """A reply's fields, and the paths of those that hold an enum value with no known name."""
+        values = self.mapping.from_api(reply)
+        unreadable = frozenset(
+            path
+            for path, field in self.schema.walk()
+            if field.scalar is str and isinstance(get_path(values, path), int)
+        )
+        for path in unreadable:
+            values = with_path(values, path, None)
+        return without_nulls(values), unreadable
+
+    def refuse_if_protected(self, resource: Resource[F]) -> None:
+        if protection := self.protection(resource):
+            raise Rejected(protection)
+
+    def tagged(self, found: Iterable[Found], tags: Mapping[str, str]) -> list[Found]:
+        path = self.schema.tags_path or ()
+        return [it for it in found if tags.items() <= (get_path(it.values, path) or {}).items()]
 
     def check_labels(self, resource: Resource[F]) -> Iterator[tuple[str, str]]:
         path = format_path(self.schema.tags_path or ())

@@ -1,6 +1,7 @@
 """One case for each of Google Cloud's kinds."""
 
 from tests.contract.case import Case
+from tests.support.manifests import manifest
 
 MYSQL = """
 apiVersion: sql.gcp.upbound.io/v1beta2
@@ -80,6 +81,7 @@ DATABASE_INSTANCE = Case(
 DATABASE = Case(
     api_version="sql.gcp.upbound.io/v1beta1",
     kind="Database",
+    slow=True,
     name="catalog",
     fields={"instanceRef": {"name": "shop"}, "charset": "utf8mb4", "collation": "utf8mb4_unicode_ci"},
     needs=MYSQL,
@@ -105,6 +107,7 @@ def _user(gcp):
 USER = Case(
     api_version="sql.gcp.upbound.io/v1beta2",
     kind="User",
+    slow=True,
     name="app",
     fields={
         "instanceRef": {"name": "shop"},
@@ -185,4 +188,185 @@ BUCKET = Case(
     immutable=("location", "us-east1"),
 )
 
-CASES = [DATABASE_INSTANCE, DATABASE, USER, BUCKET]
+VIEWER = "roles/storage.objectViewer"
+
+BUCKET_IAM_MEMBER = Case(
+    api_version="storage.gcp.upbound.io/v1beta2",
+    kind="BucketIAMMember",
+    slow=True,
+    name="ann-reads-reports",
+    fields={
+        "bucketRef": {"name": "reports"},
+        "role": VIEWER,
+        "member": "user:Ann@Example.com",
+        "condition": {
+            "title": "until 2099",
+            "expression": 'request.time < timestamp("2099-01-01T00:00:00Z")',
+        },
+    },
+    needs=manifest(
+        "storage.gcp.upbound.io/v1beta2",
+        "Bucket",
+        "reports",
+        {"location": "EU", "uniformBucketLevelAccess": True},
+    ),
+    look=lambda gcp: gcp.members("reports", VIEWER, "until 2099") or None,
+    tamper=lambda gcp: gcp.set_bindings("reports", {"role": VIEWER, "members": ["user:ann@example.com"]}),
+    intact=lambda seen: seen == ["user:ann@example.com"],
+    change=None,
+    removal=None,
+    immutable=("role", "roles/storage.objectAdmin"),
+)
+
+REDIS_INSTANCE = Case(
+    api_version="redis.gcp.upbound.io/v1beta2",
+    kind="Instance",
+    slow=True,
+    name="sessions",
+    fields={
+        "region": "europe-west1",
+        "tier": "STANDARD_HA",
+        "memorySizeGb": 5,
+        "redisVersion": "REDIS_7_0",
+        "authEnabled": True,
+        "authorizedNetwork": "main",
+        "connectMode": "PRIVATE_SERVICE_ACCESS",
+        "reservedIpRange": "services",
+        "transitEncryptionMode": "SERVER_AUTHENTICATION",
+        "displayName": "Sessions",
+        "labels": {"team": "shop"},
+        "redisConfigs": {"maxmemory-policy": "allkeys-lru", "notify-keyspace-events": ""},
+        "maintenancePolicy": {"weeklyMaintenanceWindow": [{"day": "SUNDAY", "startTime": {"hours": 0}}]},
+        "persistenceConfig": {"persistenceMode": "RDB", "rdbSnapshotPeriod": "SIX_HOURS"},
+    },
+    look=lambda gcp: gcp.redis("sessions"),
+    tamper=lambda gcp: gcp.call(
+        "redis.projects.locations.instances.patch",
+        {"memorySizeGb": 6},
+        location="europe-west1",
+        name="sessions",
+        updateMask="memorySizeGb,authEnabled",
+    ),
+    intact=lambda seen: (
+        (seen["memorySizeGb"], seen.get("authEnabled"), seen["labels"]["team"]) == (5, True, "shop")
+        and seen["redisConfigs"]["maxmemory-policy"] == "allkeys-lru"
+    ),
+    change=("redisVersion", "REDIS_7_2", lambda seen: seen["redisVersion"] == "REDIS_7_2"),
+    removal=("maintenancePolicy.weeklyMaintenanceWindow", lambda seen: "maintenancePolicy" not in seen),
+    immutable=("tier", "BASIC"),
+)
+
+REGISTRY_REPOSITORY = Case(
+    api_version="artifact.gcp.upbound.io/v1beta2",
+    kind="RegistryRepository",
+    slow=True,
+    name="images",
+    fields={
+        "location": "europe-west1",
+        "format": "docker",
+        "description": "What the shop runs",
+        "labels": {"team": "shop"},
+        "dockerConfig": {"immutableTags": True},
+        "cleanupPolicyDryRun": False,
+        "cleanupPolicies": [
+            {"id": "old", "action": "DELETE", "condition": {"olderThan": "30d", "tagState": "UNTAGGED"}},
+            {"id": "latest", "action": "KEEP", "mostRecentVersions": {"keepCount": 5}},
+        ],
+        "vulnerabilityScanningConfig": {"enablementConfig": "DISABLED"},
+    },
+    look=lambda gcp: gcp.repository("images"),
+    tamper=lambda gcp: gcp.call(
+        "artifactregistry.projects.locations.repositories.patch",
+        location="europe-west1",
+        name="images",
+        updateMask="dockerConfig",
+    ),
+    intact=lambda seen: (
+        seen.get("dockerConfig") == {"immutableTags": True}
+        and seen["cleanupPolicies"]["old"]["condition"] == {"olderThan": "2592000s", "tagState": "UNTAGGED"}
+    ),
+    change=("description", "Images", lambda seen: seen["description"] == "Images"),
+    removal=("cleanupPolicies", lambda seen: "cleanupPolicies" not in seen),
+    immutable=("format", "NPM"),
+)
+
+TOPIC = Case(
+    api_version="pubsub.gcp.upbound.io/v1beta2",
+    kind="Topic",
+    slow=True,
+    name="orders",
+    fields={
+        "labels": {"team": "shop"},
+        "messageRetentionDuration": "86400s",
+        "messageStoragePolicy": {"allowedPersistenceRegions": ["europe-west1"], "enforceInTransit": True},
+        "schemaSettings": {"schema": "projects/shop/schemas/order", "encoding": "JSON"},
+        "ingestionDataSourceSettings": {"cloudStorage": {"bucket": "inbox", "avroFormat": {}}},
+    },
+    look=lambda gcp: gcp.topic("orders"),
+    tamper=lambda gcp: gcp.call(
+        "pubsub.projects.topics.patch",
+        {
+            "topic": {"ingestionDataSourceSettings": {"cloudStorage": {"bucket": "inbox", "textFormat": {}}}},
+            "updateMask": "ingestionDataSourceSettings",
+        },
+        name="orders",
+    ),
+    intact=lambda seen: (
+        seen["ingestionDataSourceSettings"] == {"cloudStorage": {"bucket": "inbox", "avroFormat": {}}}
+        and seen["labels"]["team"] == "shop"
+    ),
+    change=("messageRetentionDuration", "3600s", lambda seen: seen["messageRetentionDuration"] == "3600s"),
+    removal=("schemaSettings.encoding", lambda seen: seen["schemaSettings"].keys() == {"schema"}),
+    immutable=("project", "another-project"),
+)
+
+SUBSCRIPTION = Case(
+    api_version="pubsub.gcp.upbound.io/v1beta2",
+    kind="Subscription",
+    name="billing",
+    fields={
+        "topicRef": {"name": "sales"},
+        "ackDeadlineSeconds": 30,
+        "labels": {"team": "shop"},
+        "filter": 'attributes.paid = "yes"',
+        "expirationPolicy": {"ttl": ""},
+        "deadLetterPolicy": {"deadLetterTopicRef": {"name": "failures"}, "maxDeliveryAttempts": 7},
+        "retryPolicy": {"minimumBackoff": "0.5s"},
+        "pushConfig": {
+            "pushEndpoint": "https://billing.example/push",
+            "noWrapper": {"writeMetadata": False},
+            "oidcToken": {"serviceAccountEmail": "push@shop.iam.gserviceaccount.com"},
+        },
+    },
+    needs="".join(
+        manifest("pubsub.gcp.upbound.io/v1beta2", "Topic", name, {}) for name in ("sales", "failures")
+    ),
+    look=lambda gcp: gcp.subscription("billing"),
+    tamper=lambda gcp: gcp.call(
+        "pubsub.projects.subscriptions.patch", {"updateMask": "pushConfig,expirationPolicy"}, name="billing"
+    ),
+    intact=lambda seen: (
+        seen["topic"].endswith("/topics/sales")
+        and seen["deadLetterPolicy"]["deadLetterTopic"].endswith("/topics/failures")
+        and seen["expirationPolicy"] == seen["pushConfig"].get("noWrapper") == {}
+    ),
+    change=(
+        "pushConfig.pushEndpoint",
+        "https://billing.example/v2",
+        lambda seen: seen["pushConfig"]["pushEndpoint"].endswith("/v2") and "oidcToken" in seen["pushConfig"],
+    ),
+    removal=("ackDeadlineSeconds", lambda seen: seen["ackDeadlineSeconds"] == 10),
+    immutable=("filter", 'attributes.paid = "no"'),
+)
+
+CASES = [
+    DATABASE_INSTANCE,
+    DATABASE,
+    USER,
+    BUCKET,
+    BUCKET_IAM_MEMBER,
+    REDIS_INSTANCE,
+    REGISTRY_REPOSITORY,
+    TOPIC,
+    SUBSCRIPTION,
+]

@@ -67,7 +67,7 @@ class Gcp:
 
     @property
     def writes(self):
-        return [method for method in self.calls if not method.endswith((".get", ".list"))]
+        return [method for method in self.calls if not method.rpartition(".")[2].startswith(("get", "list"))]
 
     @property
     def exchanges(self):
@@ -108,7 +108,8 @@ class Gcp:
             self.cloud.operations.advance(finish=True)
 
     def page_size(self, size):
-        self.cloud.instances.page_size = self.cloud.buckets.page_size = size
+        for name in ("buckets", "instances", "redis_instances", "repositories", "subscriptions", "topics"):
+            getattr(self.cloud, name).page_size = size
 
     # Looking.
 
@@ -133,6 +134,33 @@ class Gcp:
         """The name of every version."""
         with self.cloud.lock:
             return [record["name"] for record in self.cloud.buckets.by_name[bucket].objects]
+
+    def members(self, bucket, role, title=None):
+        """Who has the role, under the condition with that title."""
+        with self.cloud.lock:
+            return [
+                member
+                for binding in self.cloud.buckets.by_name[bucket].bindings
+                if (binding["role"], binding.get("condition", {}).get("title")) == (role, title)
+                for member in binding["members"]
+            ]
+
+    def redis(self, name, region="europe-west1", project=None):
+        return self._named(self.cloud.redis_instances, f"locations/{region}/instances/{name}", project)
+
+    def repository(self, name, location="europe-west1", project=None):
+        return self._named(self.cloud.repositories, f"locations/{location}/repositories/{name}", project)
+
+    def topic(self, name, project=None):
+        return self._named(self.cloud.topics, f"topics/{name}", project)
+
+    def subscription(self, name, project=None):
+        return self._named(self.cloud.subscriptions, f"subscriptions/{name}", project)
+
+    def _named(self, collection, path, project):
+        with self.cloud.lock:
+            self.cloud.operations.advance()
+            return copy.deepcopy(collection.by_name.get(f"projects/{project or self.project}/{path}"))
 
     def _look(self, instance, project, part):
         with self.cloud.lock:
@@ -166,6 +194,13 @@ class Gcp:
 
     def add_bucket(self, name, project=None, **fields):
         self.call("storage.buckets.insert", {"name": name} | fields, project=project or self.project)
+
+    def add_topic(self, name, project=None, **fields):
+        self.call("pubsub.projects.topics.create", fields, name=name, project=project or self.project)
+
+    def set_bindings(self, bucket, *bindings):
+        body = {"bindings": list(bindings), "version": 3}
+        self.call("storage.buckets.setIamPolicy", body, bucket=bucket, userProject=self.project)
 
     def add_object(self, bucket, name):
         self.call("storage.objects.insert", bucket=bucket, name=name, userProject=self.project)

@@ -1,6 +1,6 @@
 """Comparing what Git sets with what the cloud has, field by field.
 
-The unit is a scalar, one key of a map, or a whole list.
+The unit is a scalar, one key of a map, a whole list, or a block that has no fields.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,10 +47,14 @@ def _paths(schema: Schema, values: Values) -> Iterator[Path]:
             continue
         if field.shape is Shape.MAP:
             yield from ((name, key) for key in value)
-        elif field.shape is Shape.BLOCK and field.block and not field.has(Secret):
+        elif field.block and _has_parts(field):
             yield from ((name, *rest) for rest in _paths(field.block, value))
         else:
             yield (name,)
+
+
+def _has_parts(field: Field) -> bool:
+    return bool(field.shape is Shape.BLOCK and field.block and field.block.fields and not field.has(Secret))
 
 
 def leaf_at(schema: Schema, path: Path, *, every: bool = False) -> Leaf | None:
@@ -61,7 +65,7 @@ def leaf_at(schema: Schema, path: Path, *, every: bool = False) -> Leaf | None:
         if field is None or (not every and (field.has(Unobserved) or field.has(Secret))):
             return None
         immutable = immutable or field.has(Immutable)
-        if field.shape is not Shape.BLOCK or field.has(Secret):
+        if not _has_parts(field):
             return Leaf(path, field, immutable)
         block = field.block
     return None
@@ -113,6 +117,8 @@ def satisfies(field: Field, wanted: Any, actual: Any) -> bool:
     if actual is None and (default := field.marker(Default)):
         actual = default.value
     if field.shape is Shape.BLOCK and field.block:
+        if not field.block.fields:
+            return (wanted is None) == (actual is None)
         return _item_satisfies(field.block, wanted or {}, actual or {})
     if _is_empty(wanted) or _is_empty(actual):
         return _is_empty(wanted) and _is_empty(actual)

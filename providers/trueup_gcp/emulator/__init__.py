@@ -1,4 +1,4 @@
-"""A strict stand-in for Cloud SQL and Cloud Storage, for the demo and for tests.
+"""A strict stand-in for the Google Cloud APIs that the provider calls, for the demo and tests.
 
     with Emulator(Cloud(operation_seconds=2)) as emulator:
         os.environ["TRUEUP_GCP_ENDPOINT"] = emulator.url

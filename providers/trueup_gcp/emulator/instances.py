@@ -125,6 +125,8 @@ class Instances:
         body = merge({}, read(shapes.INSTANCE, call.body))
         if "name" not in body:
             raise ApiError(400, "required", "An instance needs a name.")
+        if "maintenanceVersion" in body:
+            raise invalid("A new instance cannot have a maintenanceVersion.")
         key = call["project"], body["name"]
         if key in self.servers:
             raise ApiError(409, "instanceAlreadyExists", "An instance of this name already exists.")
@@ -180,9 +182,13 @@ class Instances:
             raise ApiError(400, "required", "An update needs settings.settingsVersion.")
         if sent.get("settingsVersion") not in (None, old["settingsVersion"]):
             raise ApiError(412, "staleData", "The settings have changed since that version.")
-        for name, value in body.items():
-            if value != record.get(name):
-                raise invalid(f"The field {name} cannot be changed.")
+        changed = {name: value for name, value in body.items() if value != record.get(name)}
+        if fixed := changed.keys() - {"maintenanceVersion", "nodeCount"}:
+            raise invalid(f"The field {min(fixed)} cannot be changed.")
+        if changed and (sent or len(changed) > 1):
+            raise invalid(f"The field {min(changed)} must be changed by a request of its own.")
+        if changed:
+            return self.operations.start("UPDATE", record, lambda: record.update(changed))
 
         new = _settled(server, merge(_unchanged(old, sent) if not replace else {}, sent))
         _check_change(old, new)
@@ -203,6 +209,7 @@ def _new_record(project: str, body: Json) -> Json:
         "instanceType": "CLOUD_SQL_INSTANCE",
         "connectionName": f"{project}:{region}:{name}",
         "createTime": now(),
+        "maintenanceVersion": f"{record['databaseVersion']}.R20240101.00_00",
         "selfLink": f"{ROOT}/projects/{project}/instances/{name}",
     }
 
@@ -242,7 +249,8 @@ def _settled_network(engine: str, network: Json) -> Json:
     )
     if network.get("requireSsl") not in (None, mode == strictest):
         raise invalid("sslMode and requireSsl contradict each other.")
-    if not network["ipv4Enabled"] and "privateNetwork" not in network:
+    private = "privateNetwork" in network or network.get("pscConfig", {}).get("pscEnabled")
+    if not (network["ipv4Enabled"] or private):
         raise invalid("An instance needs a public or a private address.")
 
     network = network | {"sslMode": mode, "requireSsl": mode == strictest}

@@ -31,13 +31,19 @@ class Operations:
         """By project and instance, since an instance has one at a time."""
 
     def get(self, call: Call) -> Json:
-        record = self._records.get((call["project"], call["operation"]))
+        record = self.recalled(call["project"], call["operation"])
         if record is None:
             raise ApiError(404, "operationDoesNotExist", "There is no such Cloud SQL operation.")
         return record
 
+    def recalled(self, project: str, name: str) -> Json | None:
+        return self._records.get((project, name))
+
+    def is_running(self, project: str, instance: str) -> bool:
+        return (project, instance) in self._running
+
     def require_idle(self, project: str, instance: str) -> None:
-        if (project, instance) in self._running:
+        if self.is_running(project, instance):
             raise ApiError(409, "operationInProgress", "Another operation is in progress on this instance.")
 
     def start(
@@ -46,9 +52,10 @@ class Operations:
         instance: Json,
         effect: Callable[[], object],
         undo: Callable[[], object] | None = None,
+        name: str | None = None,
     ) -> Json:
         """`effect` happens when the operation ends well, and `undo` when it fails."""
-        project, name = instance["project"], str(uuid.uuid4())
+        project, name = instance["project"], name or str(uuid.uuid4())
         self.require_idle(project, instance["name"])
         record = {
             "kind": "sql#operation",

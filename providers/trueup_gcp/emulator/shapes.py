@@ -1,12 +1,12 @@
-"""The request bodies that the emulator understands. Enum numbers are those that Google's clients send."""
+"""The request bodies of Cloud SQL and Cloud Storage. Enum numbers are those that Google's clients send."""
 
 import re
 
 from trueup_gcp.emulator.wire import Enum, Int64, Json, Labels
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_DURATION = re.compile(r"\d+(\.\d+)?s")
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
+DURATION = re.compile(r"\d+(\.\d+)?s")
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 _DATABASE_VERSION = Enum(
     MYSQL_5_6=5,
@@ -35,6 +35,15 @@ _DATABASE_VERSION = Enum(
 
 _SETTINGS: Json = {
     "activationPolicy": Enum(ALWAYS=1, NEVER=2),
+    "activeDirectoryConfig": {
+        "adminCredentialSecretName": str,
+        "dnsServers": [str],
+        "domain": str,
+        "mode": Enum(MANAGED_ACTIVE_DIRECTORY=1, CUSTOMER_MANAGED_ACTIVE_DIRECTORY=3),
+        "organizationalUnit": str,
+    },
+    "advancedMachineFeatures": {"threadsPerCore": int},
+    "autoUpgradeEnabled": bool,
     "availabilityType": Enum(ZONAL=1, REGIONAL=2),
     "backupConfiguration": {
         "backupRetentionSettings": {"retainedBackups": int, "retentionUnit": Enum(COUNT=1)},
@@ -47,8 +56,12 @@ _SETTINGS: Json = {
         "transactionLogRetentionDays": int,
     },
     "collation": str,
+    "connectionPoolConfig": {"connectionPoolingEnabled": bool, "flags": [{"name": str, "value": str}]},
     "connectorEnforcement": Enum(NOT_REQUIRED=1, REQUIRED=2),
+    "dataApiAccess": Enum(DISALLOW_DATA_API=1, ALLOW_DATA_API=2),
     "dataCacheConfig": {"dataCacheEnabled": bool},
+    "dataDiskProvisionedIops": Int64,
+    "dataDiskProvisionedThroughput": Int64,
     "dataDiskSizeGb": Int64,
     "dataDiskType": Enum(PD_SSD=1, PD_HDD=2, HYPERDISK_BALANCED=4),
     "databaseFlags": [{"name": re.compile(r"[\w.-]+( [\w()]+)*"), "value": str}],
@@ -57,6 +70,7 @@ _SETTINGS: Json = {
     "edition": Enum(ENTERPRISE=2, ENTERPRISE_PLUS=3),
     "enableDataplexIntegration": bool,
     "enableGoogleMlIntegration": bool,
+    "entraidConfig": {"applicationId": str, "tenantId": str},
     "finalBackupConfig": {"enabled": bool, "retentionDays": int},
     "insightsConfig": {
         "enhancedQueryInsightsEnabled": bool,
@@ -68,17 +82,33 @@ _SETTINGS: Json = {
     },
     "ipConfiguration": {
         "allocatedIpRange": str,
-        "authorizedNetworks": [{"expirationTime": _TIMESTAMP, "kind": str, "name": str, "value": str}],
+        "authorizedNetworks": [{"expirationTime": TIMESTAMP, "kind": str, "name": str, "value": str}],
+        "customSubjectAlternativeNames": [str],
         "enablePrivatePathForGoogleCloudServices": bool,
         "ipv4Enabled": bool,
         "privateNetwork": re.compile(r"(.*/)?projects/[^/]+/global/networks/[^/]+"),
+        "pscConfig": {
+            "allowedConsumerProjects": [str],
+            "networkAttachmentUri": str,
+            "pscAutoConnections": [{"consumerNetwork": str, "consumerProject": str}],
+            "pscAutoDnsEnabled": bool,
+            "pscEnabled": bool,
+            "pscWriteEndpointDnsEnabled": bool,
+        },
         "requireSsl": bool,
+        "serverCaMode": Enum(
+            GOOGLE_MANAGED_INTERNAL_CA=1, GOOGLE_MANAGED_CAS_CA=2, CUSTOMER_MANAGED_CAS_CA=3
+        ),
+        "serverCaPool": str,
+        "serverCertificateRotationMode": Enum(
+            NO_AUTOMATIC_ROTATION=1, AUTOMATIC_ROTATION_DURING_MAINTENANCE=2
+        ),
         "sslMode": Enum(
             ALLOW_UNENCRYPTED_AND_ENCRYPTED=1, ENCRYPTED_ONLY=2, TRUSTED_CLIENT_CERTIFICATE_REQUIRED=3
         ),
     },
     "kind": str,
-    "locationPreference": {"kind": str, "secondaryZone": str, "zone": str},
+    "locationPreference": {"followGaeApplication": str, "kind": str, "secondaryZone": str, "zone": str},
     "maintenanceWindow": {
         "day": int,
         "hour": int,
@@ -90,12 +120,22 @@ _SETTINGS: Json = {
         "disallowUsernameSubstring": bool,
         "enablePasswordPolicy": bool,
         "minLength": int,
-        "passwordChangeInterval": _DURATION,
+        "passwordChangeInterval": DURATION,
         "reuseInterval": int,
     },
     "pricingPlan": Enum(PER_USE=2),
+    "readPoolAutoScaleConfig": {
+        "disableScaleIn": bool,
+        "enabled": bool,
+        "maxNodeCount": int,
+        "minNodeCount": int,
+        "scaleInCooldownSeconds": int,
+        "scaleOutCooldownSeconds": int,
+        "targetMetrics": [{"metric": str, "targetValue": float}],
+    },
     "retainBackupsOnDelete": bool,
     "settingsVersion": Int64,
+    "sqlServerAuditConfig": {"bucket": str, "retentionInterval": DURATION, "uploadInterval": DURATION},
     "storageAutoResize": bool,
     "storageAutoResizeLimit": Int64,
     "tier": re.compile(r"db-[\w-]+"),
@@ -106,10 +146,13 @@ _SETTINGS: Json = {
 INSTANCE: Json = {
     "databaseVersion": _DATABASE_VERSION,
     "diskEncryptionConfiguration": {"kmsKeyName": str},
+    "maintenanceVersion": str,
     "masterInstanceName": str,
     "name": re.compile(r"[a-z]([a-z0-9-]*[a-z0-9])?"),
+    "nodeCount": int,
     "project": str,
     "region": re.compile(r"[a-z]+-[a-z]+\d+"),
+    "replicaConfiguration": {"cascadableReplica": bool, "failoverTarget": bool},
     "rootPassword": str,
     "settings": _SETTINGS,
 }
@@ -125,7 +168,7 @@ USER: Json = {
         "allowedFailedAttempts": int,
         "enableFailedAttemptsCheck": bool,
         "enablePasswordVerification": bool,
-        "passwordExpirationDuration": _DURATION,
+        "passwordExpirationDuration": DURATION,
     },
     "project": str,
     "type": Enum(BUILT_IN=0, CLOUD_IAM_USER=1, CLOUD_IAM_SERVICE_ACCOUNT=2, CLOUD_IAM_GROUP=3),
@@ -163,17 +206,31 @@ _LIFECYCLE_RULE: Json = {
     },
 }
 
+_ENFORCEMENT: Json = {"restrictionMode": {"FullyRestricted", "NotRestricted"}}
+
 BUCKET: Json = {
     "autoclass": {"enabled": bool, "terminalStorageClass": {"ARCHIVE", "NEARLINE"}},
     "billing": {"requesterPays": bool},
     "cors": [{"maxAgeSeconds": int, "method": [str], "origin": [str], "responseHeader": [str]}],
     "customPlacementConfig": {"dataLocations": [str]},
     "defaultEventBasedHold": bool,
-    "encryption": {"defaultKmsKeyName": str},
+    "encryption": {
+        "customerManagedEncryptionEnforcementConfig": _ENFORCEMENT,
+        "customerSuppliedEncryptionEnforcementConfig": _ENFORCEMENT,
+        "defaultKmsKeyName": str,
+        "googleManagedEncryptionEnforcementConfig": _ENFORCEMENT,
+    },
     "hierarchicalNamespace": {"enabled": bool},
     "iamConfiguration": {
         "publicAccessPrevention": {"enforced", "inherited"},
         "uniformBucketLevelAccess": {"enabled": bool},
+    },
+    "ipFilter": {
+        "allowAllServiceAgentAccess": bool,
+        "allowCrossOrgVpcs": bool,
+        "mode": {"Disabled", "Enabled"},
+        "publicNetworkSource": {"allowedIpCidrRanges": [str]},
+        "vpcNetworkSources": [{"allowedIpCidrRanges": [str], "network": str}],
     },
     "labels": Labels,
     "lifecycle": {"rule": [_LIFECYCLE_RULE]},

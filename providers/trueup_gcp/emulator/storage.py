@@ -4,7 +4,7 @@ import itertools
 import zlib
 from dataclasses import dataclass, field
 
-from trueup_gcp.emulator import shapes
+from trueup_gcp.emulator import policies, shapes
 from trueup_gcp.emulator.wire import ApiError, Call, Json, check_label_count, invalid, merge, now, page, read
 
 _WEEK = 7 * 24 * 3600
@@ -23,6 +23,7 @@ _DEFAULTS: Json = {
 class Bucket:
     project: str
     record: Json
+    bindings: list[Json]
     objects: list[Json] = field(default_factory=list)
     """Every version. All but the current one of each name have a `timeDeleted`."""
 
@@ -69,7 +70,7 @@ class Buckets:
         record["timeCreated"] = record["updated"]
         if call.get("enableObjectRetention").lower() == "true":
             record["objectRetention"] = {"mode": "Enabled"}
-        self.by_name[name] = Bucket(project, record)
+        self.by_name[name] = Bucket(project, record, policies.first_bindings(project))
         return record
 
     def patch(self, call: Call) -> Json:
@@ -81,6 +82,16 @@ class Buckets:
                 raise invalid(f"The field {name} cannot be changed.")
         bucket.record = new | {"metageneration": str(int(old["metageneration"]) + 1)}
         return bucket.record
+
+    def get_iam_policy(self, call: Call) -> Json:
+        bucket, version = self.find(call), call.get("optionsRequestedPolicyVersion")
+        return policies.described(bucket.record, bucket.bindings, 3 if version == "3" else 1)
+
+    def set_iam_policy(self, call: Call) -> Json:
+        bucket = self.find(call)
+        bucket.bindings = policies.accepted(bucket.record, call.body)
+        bucket.record["metageneration"] = str(int(bucket.record["metageneration"]) + 1)
+        return policies.described(bucket.record, bucket.bindings, 3)
 
     def delete(self, call: Call) -> None:
         if self.find(call).objects:
@@ -175,9 +186,11 @@ def _check(record: Json) -> None:
     check_label_count(record.get("labels", {}))
     if "logging" in record and "logBucket" not in record["logging"]:
         raise invalid("Logging needs a logBucket.")
+    if "ipFilter" in record and "mode" not in record["ipFilter"]:
+        raise invalid("An IP filter needs a mode.")
     seconds = int(record["softDeletePolicy"]["retentionDurationSeconds"])
     if seconds and not _WEEK <= seconds <= 90 * 24 * 3600:
         raise invalid("Soft delete lasts from 7 to 90 days, or is off.")
     for rule in record.get("lifecycle", {}).get("rule", ()):
-        if "type" not in rule.get("action", {}) or "condition" not in rule:
+        if "type" not in rule.get("action", {}) or not rule.get("condition"):
             raise invalid("A lifecycle rule needs an action and a condition.")

@@ -9,6 +9,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_STATUS_NAMES = {400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
+
 
 @dataclass(frozen=True)
 class Call:
@@ -34,6 +36,11 @@ class ApiError(Exception):
         detail = {"message": str(self), "domain": "global", "reason": self.reason}
         return {"error": {"code": self.status, "message": str(self), "errors": [detail]}}
 
+    def standard_body(self) -> Json:
+        """As the APIs with standard methods write it."""
+        status = self.reason if self.reason.isupper() else _STATUS_NAMES.get(self.status, "UNKNOWN")
+        return {"error": {"code": self.status, "message": str(self), "status": status}}
+
 
 def invalid(message: str) -> ApiError:
     return ApiError(400, "invalid", message)
@@ -47,6 +54,13 @@ class Labels:
     """A map of labels."""
 
 
+@dataclass(frozen=True)
+class Map:
+    """Any keys, with values of one shape."""
+
+    values: Any
+
+
 class Enum:
     """Taken by name or by number, and always given back by name."""
 
@@ -57,7 +71,8 @@ class Enum:
 def read(shape: Any, value: Any, where: str = "body") -> Any:
     """`value` in its canonical form, or a 400. Nulls stay, for `merge`.
 
-    A shape is a dict of fields, a list of one shape, a set of strings, a pattern, a type or an `Enum`.
+    A shape is a dict of fields, a list of one shape, a set of strings,
+    a pattern, a type, a `Map` or an `Enum`.
     """
     if value is None:
         return None
@@ -66,7 +81,9 @@ def read(shape: Any, value: Any, where: str = "body") -> Any:
             raise invalid(f"Unknown field {min(unknown)!r} in {where}.")
         return {name: read(shape[name], item, f"{where}.{name}") for name, item in value.items()}
     if isinstance(shape, list) and isinstance(value, list) and None not in value:
-        return [merge({}, read(shape[0], item, f"{where}[]")) for item in value]
+        return [_without_nulls(read(shape[0], item, f"{where}[]")) for item in value]
+    if isinstance(shape, Map) and isinstance(value, dict):
+        return {key: read(shape.values, item, f"{where}[]") for key, item in value.items()}
     if shape is Labels and isinstance(value, dict):
         return _read_labels(value)
     if (scalar := _read_scalar(shape, value)) is None:
@@ -74,7 +91,15 @@ def read(shape: Any, value: Any, where: str = "body") -> Any:
     return scalar
 
 
+def _without_nulls(item: Any) -> Any:
+    if not isinstance(item, dict):
+        return item
+    return {name: _without_nulls(value) for name, value in item.items() if value not in (None, [])}
+
+
 def _read_scalar(shape: Any, value: Any) -> Any:
+    if shape is float:
+        return value if type(value) in (int, float) else None
     if type(value) not in (str, int, bool):
         return None
     if isinstance(shape, Enum):

@@ -7,10 +7,10 @@ from typing import Any
 from google.api_core.exceptions import from_http_response
 from google.api_core.gapic_v1.client_info import DEFAULT_CLIENT_INFO
 from google.cloud import sqladmin_v1beta4 as sqladmin
-from google.protobuf import json_format  # type: ignore[import-untyped]
 
 from trueup.sdk import CloudError, Rejected, Values, get_path
 from trueup_gcp.errors import translated
+from trueup_gcp.messages import ParseError, to_json, to_message
 from trueup_gcp.session import TIMEOUT_SECONDS, Session
 
 _CLIENTS: dict[str, Any] = {
@@ -24,7 +24,6 @@ _BODIES: dict[str, Any] = {
     "instances": sqladmin.DatabaseInstance,
     "users": sqladmin.User,
 }
-_UNKNOWN_ENUM = -1
 
 
 class SqlApi:
@@ -43,18 +42,18 @@ class SqlApi:
         """Call a method such as `users.insert`. An enum value that the client lacks comes as a number."""
         collection, verb = method.split(".")
         _check_path(request)
-        message = request if body is None else {**request, "body": _encode(collection, body)}
+        message: dict[str, Any] = dict(request)
+        if body is not None:
+            message["body"] = to_message(_BODIES[collection], body, "google-cloud-sql")
         secret = get_path(body, ("password",)) or get_path(body, ("rootPassword",))
         with translated(f"sql.{method}", secret=secret):
             try:
                 reply = getattr(self._clients[collection], verb)(message, retry=None, timeout=TIMEOUT_SECONDS)
-            except json_format.ParseError as error:
+            except ParseError as error:
                 raise ValueError from error
             if method == "instances.list":
                 reply = next(reply.pages)
-            decoded = type(reply).pb(reply)
-            _keep_unknown_enums(decoded, self._session.last_reply())
-            return dict(json_format.MessageToDict(decoded))
+            return to_json(reply, self._session.last_reply())
 
     def instances(self, project: str) -> Iterator[dict[str, Any]]:
         """Every instance. Raises at the end, rather than let a part of the list pass for all of it."""
@@ -89,30 +88,3 @@ def _check_path(request: Values) -> None:
     for name in ("project", "instance", "database"):
         if name in request and not re.fullmatch(r"(?!\.+$)[^/\\?#%]+", request[name]):
             raise Rejected(f"{request[name]!r} cannot be the name of a Cloud SQL {name}")
-
-
-def _encode(collection: str, body: Values) -> Any:
-    message = _BODIES[collection]()
-    try:
-        json_format.ParseDict(dict(body), type(message).pb(message))
-    except json_format.ParseError as error:
-        # Only the field is named, because the value may be a password.
-        field = re.findall(r"Failed to parse (\w+) field", str(error))[-1:] or ["a field"]
-        raise Rejected(
-            f"google-cloud-sql cannot send the value of {field[0]}: correct it, or upgrade that package"
-        ) from None
-    return message
-
-
-def _keep_unknown_enums(message: Any, reply: Values) -> None:
-    """The client reads an enum name that it lacks as unset, which would pass for the default."""
-    for field in message.DESCRIPTOR.fields:
-        value = reply.get(field.json_name)
-        if field.enum_type and isinstance(value, str) and value not in field.enum_type.values_by_name:
-            setattr(message, field.name, _UNKNOWN_ENUM)
-        elif field.message_type and value and not field.message_type.GetOptions().map_entry:
-            if isinstance(value, dict):
-                _keep_unknown_enums(getattr(message, field.name), value)
-            elif isinstance(value, list):
-                for item, item_reply in zip(getattr(message, field.name), value, strict=True):
-                    _keep_unknown_enums(item, item_reply)

@@ -8,6 +8,7 @@ from trueup.sdk import (
     CloudError,
     Found,
     Patch,
+    Path,
     Rejected,
     Resource,
     Result,
@@ -34,7 +35,23 @@ _WORKING = {"PENDING_CREATE", "PENDING_DELETE", "MAINTENANCE", "ONLINE_MAINTENAN
 _GUARD = ("settings", "deletionProtectionEnabled")
 _DENY_PERIODS = ("settings", "denyMaintenancePeriods")
 _REQUIRE_SSL = ("settings", "ipConfiguration", "requireSsl")
-_LISTS = ("settings.databaseFlags", "settings.ipConfiguration.authorizedNetworks")
+_LISTS = (
+    "settings.databaseFlags",
+    "settings.ipConfiguration.authorizedNetworks",
+    "settings.ipConfiguration.customSubjectAlternativeNames",
+)
+# Lists of one item in a manifest and objects in the API, each with what a patch needs to empty it.
+_SINGLES: dict[Path, Values] = {
+    ("settings", "connectionPoolConfig"): {"connectionPoolingEnabled": False, "flags": []},
+    ("settings", "ipConfiguration", "pscConfig"): {
+        "allowedConsumerProjects": [],
+        "networkAttachmentUri": None,
+        "pscAutoConnections": [],
+        "pscAutoDnsEnabled": False,
+        "pscEnabled": False,
+        "pscWriteEndpointDnsEnabled": False,
+    },
+}
 
 _STATUS_AS_IT_COMES = (
     "availableMaintenanceVersions",
@@ -88,6 +105,9 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
         version = resource.values.get("databaseVersion")
         if version and not re.fullmatch(r"(MYSQL|POSTGRES|SQLSERVER)(_[0-9A-Z]+)+", version):
             yield "databaseVersion", "must read like POSTGRES_15, MYSQL_8_0 or SQLSERVER_2022_STANDARD"
+        for path in _SINGLES:
+            if len(get_path(resource.values, path) or ()) > 1:
+                yield ".".join(map(str, path)), "may have only one item"
         yield from self.check_labels(resource)
 
     def protection(self, resource: Instance) -> str | None:
@@ -120,8 +140,18 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
             if item["name"] in names
         }
 
+    def search(self, cloud: GcpConnection, like: Instance, tags: Mapping[str, str]) -> Sequence[Found]:
+        project, region = self.project(cloud, like), like.values.get("region")
+        items = (item for item in cloud.sql.instances(project) if region in (None, item.get("region")))
+        return self.tagged((self._found(project, item) for item in items), tags)
+
     def create(self, cloud: GcpConnection, resource: Instance) -> Result:
         body = self.mapping.to_api(resource.values) | {"name": name_of(resource)}
+        # A new instance has Google's choice. A later version arrives as an update.
+        body.pop("maintenanceVersion", None)
+        for path in _SINGLES:
+            if (items := get_path(body, path)) is not None:
+                body = with_path(body, path, get_path(items, (0,)))
         period = get_path(body, _DENY_PERIODS)
         body = without_nulls(with_path(body, _DENY_PERIODS, [period] if period else None))
         if password := password_in(resource, _PASSWORD):
@@ -131,7 +161,14 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
     def update(self, cloud: GcpConnection, resource: Instance, patch: Patch) -> Result | None:
         password = password_in(resource, _PASSWORD) if patch.touches(_PASSWORD) else None
         if password is None:
-            return self._change_settings(cloud, resource, patch) if patch.touches("settings") else None
+            if patch.touches("settings"):
+                return self._change_settings(cloud, resource, patch)
+            # Each of these has to be a request of its own. What is left comes again.
+            for name in ("maintenanceVersion", "nodeCount"):
+                if patch.touches(name):
+                    project, body = self.project(cloud, resource), {name: patch.values[name]}
+                    return started(cloud.sql.patch_instance(project, name_of(resource), body))
+            return None
 
         if patch.found.state == "STOPPED" and patch.touches("settings"):
             # These may be what starts it. Returning would say that the password is set as well.
@@ -147,9 +184,12 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
             raise Rejected(
                 "settings.deletionProtectionEnabled is on in the cloud: turn it off to delete this"
             )
-        project = self.project(cloud, resource)
+        request = {"project": self.project(cloud, resource), "instance": name_of(resource)}
+        description = resource.values.get("finalBackupDescription")
+        if description and get_path(found.values, ("settings", "finalBackupConfig", "enabled")):
+            request["final_backup_description"] = description
         try:
-            return started(cloud.sql.call("instances.delete", project=project, instance=name_of(resource)))
+            return started(cloud.sql.call("instances.delete", None, **request))
         except NotFound:
             return None
 
@@ -161,6 +201,11 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
                 changes = with_path(changes, path, without_nulls(get_path(changes, path) or []))
         body = self.mapping.to_api({"settings": changes["settings"]})
 
+        for single, emptied in _SINGLES.items():
+            if patch.touches(".".join(map(str, single))):
+                body = with_path(
+                    body, single, {**emptied, **without_nulls(get_path(body, (*single, 0)) or {})}
+                )
         if patch.touches("settings.denyMaintenancePeriod"):
             body = with_path(body, _DENY_PERIODS, _deny_periods(patch))
         ssl_mode, require_ssl = "settings.ipConfiguration.sslMode", ".".join(_REQUIRE_SSL)
@@ -191,10 +236,7 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
         return started(operation)
 
     def _found(self, project: str, reply: Values) -> Found:
-        # The API has a list of periods, with room for one.
-        values, unreadable = self.decode(
-            with_path(reply, _DENY_PERIODS, get_path(reply, (*_DENY_PERIODS, 0)))
-        )
+        values, unreadable = self.decode(_as_in_a_manifest(reply))
         state = reply["state"] if isinstance(reply.get("state"), str) else "UNKNOWN"
         if state == "RUNNABLE" and get_path(reply, ("settings", "activationPolicy")) == "NEVER":
             state = "STOPPED"
@@ -216,6 +258,15 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
         )
 
 
+def _as_in_a_manifest(reply: Values) -> Values:
+    # The API has a list of periods, with room for one.
+    shaped: Values = with_path(reply, _DENY_PERIODS, get_path(reply, (*_DENY_PERIODS, 0)))
+    for path in _SINGLES:
+        if (block := get_path(reply, path)) is not None:
+            shaped = with_path(shaped, path, [block] if any(block.values()) else None)
+    return shaped
+
+
 def _deny_periods(patch: Patch) -> list[Values]:
     """A list is replaced whole, so this needs the parts that did not change too."""
     period = get_path(patch.merged, ("settings", "denyMaintenancePeriod"))
@@ -224,7 +275,12 @@ def _deny_periods(patch: Patch) -> list[Values]:
 
 def _numbers_as_strings(settings: Values) -> dict[str, Any]:
     """The API writes its 64-bit numbers as strings."""
-    wide = ("dataDiskSizeGb", "storageAutoResizeLimit")
+    wide = (
+        "dataDiskProvisionedIops",
+        "dataDiskProvisionedThroughput",
+        "dataDiskSizeGb",
+        "storageAutoResizeLimit",
+    )
     return {
         name: str(value) if name in wide and value is not None else value for name, value in settings.items()
     }

@@ -12,7 +12,6 @@ from trueup.sdk import (
     F,
     Found,
     Immutable,
-    Path,
     Reference,
     Rejected,
     Required,
@@ -20,9 +19,6 @@ from trueup.sdk import (
     Result,
     Unobserved,
     Values,
-    get_path,
-    with_path,
-    without_nulls,
 )
 from trueup_gcp.connection import GcpConnection
 from trueup_gcp.errors import NotFound, NotRunning
@@ -53,22 +49,6 @@ class SqlKind(GcpKind[F]):
             reasons = "; ".join(f"{e.get('message', 'no reason given')} ({e.get('code')})" for e in errors)
             raise Rejected(f"the Cloud SQL operation {operation} failed: {reasons or 'no reason given'}")
         return True
-
-    def decode(self, reply: Values) -> tuple[dict[str, Any], frozenset[Path]]:
-        """A reply's fields, and the paths of those that hold an enum value with no known name."""
-        values = self.mapping.from_api(reply)
-        unreadable = frozenset(
-            path
-            for path, field in self.schema.walk()
-            if field.scalar is str and isinstance(get_path(values, path), int)
-        )
-        for path in unreadable:
-            values = with_path(values, path, None)
-        return without_nulls(values), unreadable
-
-    def refuse_if_protected(self, resource: Resource[F]) -> None:
-        if protection := self.protection(resource):
-            raise Rejected(protection)
 
 
 class InstancePart(SqlKind[F]):

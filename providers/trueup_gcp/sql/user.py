@@ -103,7 +103,9 @@ class User(InstancePart[UserFields]):
         )
 
     def create(self, cloud: GcpConnection, resource: Resource[UserFields]) -> Result:
-        address = self.address(cloud, resource)
+        address, password = self.address(cloud, resource), password_in(resource, _PASSWORD)
+        if password is None and _has_password(resource.values):
+            raise Rejected(f"a new BUILT_IN user needs {_PASSWORD}, or anyone could sign in as it")
         if _host(resource.values) != ANY_HOST:
             # Another engine has no hosts, so its user would be open to all, and never be found again.
             version = cloud.sql.call("instances.get", **address).get("databaseVersion")
@@ -111,7 +113,7 @@ class User(InstancePart[UserFields]):
                 raise Rejected(f"only a MySQL user has a host, and {address['instance']} runs {version}")
 
         body = self.mapping.to_api(without_nulls(resource.values)) | {"name": name_of(resource)}
-        if password := password_in(resource, _PASSWORD):
+        if password:
             body["password"] = password
         return started(cloud.sql.call("users.insert", body, **address))
 

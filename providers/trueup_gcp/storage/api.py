@@ -7,15 +7,17 @@ from urllib.parse import quote
 from google.cloud.storage.client import Client
 
 from trueup.sdk import Values
-from trueup_gcp.errors import translated
+from trueup_gcp.errors import PayerNeeded, translated
 from trueup_gcp.session import TIMEOUT_SECONDS, Session
 
 _METHODS = {
     "buckets.delete": ("DELETE", "/b/{}"),
     "buckets.get": ("GET", "/b/{}"),
+    "buckets.getIamPolicy": ("GET", "/b/{}/iam"),
     "buckets.insert": ("POST", "/b"),
     "buckets.list": ("GET", "/b"),
     "buckets.patch": ("PATCH", "/b/{}"),
+    "buckets.setIamPolicy": ("PUT", "/b/{}/iam"),
     "objects.delete": ("DELETE", "/b/{}/o/{}"),
     "objects.list": ("GET", "/b/{}/o"),
 }
@@ -44,6 +46,13 @@ class StorageApi:
                 timeout=TIMEOUT_SECONDS,
             )
             return dict(reply or {})
+
+    def call_paying_if_asked(self, method: str, bucket: str, *, payer: str, **rest: Any) -> dict[str, Any]:
+        """Naming a project to bill takes a permission, so it is done only where the bucket asks for it."""
+        try:
+            return self.call(method, bucket, **rest)
+        except PayerNeeded:
+            return self.call(method, bucket, userProject=payer, **rest)
 
     def buckets(self, project: str, page_size: int | None = None) -> Iterator[dict[str, Any]]:
         token = None

@@ -20,7 +20,7 @@ from trueup.sdk import (
     without_nulls,
 )
 from trueup_gcp.connection import GcpConnection
-from trueup_gcp.errors import Conflict, NotFound, PayerNeeded
+from trueup_gcp.errors import Conflict, NotFound
 from trueup_gcp.kind import GcpKind, name_of
 from trueup_gcp.storage.bucket_fields import BucketFields
 from trueup_gcp.storage.lifecycle import check_rule, rule_from_api, rule_to_api
@@ -66,19 +66,19 @@ class Bucket(GcpKind[BucketFields]):
     def read(self, cloud: GcpConnection, resource: Resource[BucketFields]) -> Found | None:
         name, project = name_of(resource), self.project(cloud, resource)
         try:
-            try:
-                reply = cloud.storage.call("buckets.get", name)
-            except PayerNeeded:
-                reply = cloud.storage.call("buckets.get", name, userProject=project)
+            reply = cloud.storage.call_paying_if_asked("buckets.get", name, payer=project)
         except NotFound:
             return None
         except Denied as error:
             raise Denied(f"{error}; bucket names are global, so {name} may be someone else's") from None
 
         number = cloud.storage.project_number(project)
-        if number is None or reply.get("projectNumber") != number:
-            raise Rejected(f"the bucket {name} exists, but not in the project {project}: choose another name")
-        return self._found(project, reply)
+        if number is not None and reply.get("projectNumber") == number:
+            return self._found(project, reply)
+        if resource.external_name and not resource.values:
+            # Asked for by name alone, as for a member's sake, which has no project of its own.
+            return self._found(None, reply)
+        raise Rejected(f"the bucket {name} exists, but not in the project {project}: choose another name")
 
     def observe(
         self, cloud: GcpConnection, resources: Sequence[Resource[BucketFields]]
@@ -91,6 +91,12 @@ class Bucket(GcpKind[BucketFields]):
             for item in cloud.storage.buckets(project)
             if item["name"] in names
         }
+
+    def search(
+        self, cloud: GcpConnection, like: Resource[BucketFields], tags: Mapping[str, str]
+    ) -> Sequence[Found]:
+        project = self.project(cloud, like)
+        return self.tagged((self._found(project, item) for item in cloud.storage.buckets(project)), tags)
 
     def create(self, cloud: GcpConnection, resource: Resource[BucketFields]) -> None:
         cloud.storage.call(
@@ -105,6 +111,12 @@ class Bucket(GcpKind[BucketFields]):
         for block, field in _ESSENTIAL:
             if block in body and not get_path(patch.merged, (block, field)):
                 body[block] = None
+        if "ipFilter" in body:
+            # Google checks a filter as a whole, and wants its mode with every change.
+            body["ipFilter"] = (
+                self._body({"ipFilter": {"mode": "Disabled"} | patch.merged["ipFilter"]})["ipFilter"]
+                | body["ipFilter"]
+            )
         if body:
             cloud.storage.call(
                 "buckets.patch",
@@ -143,10 +155,10 @@ class Bucket(GcpKind[BucketFields]):
             body = with_path(body, _SOFT_DELETE, str(seconds))
         return body
 
-    def _found(self, project: str, reply: Values) -> Found:
+    def _found(self, project: str | None, reply: Values) -> Found:
         rules = [rule_from_api(rule) for rule in get_path(reply, _RULES) or ()]
         values = self.mapping.from_api(with_path(reply, _RULES, rules or None))
-        values["project"] = project
+        values |= {"project": project} if project else {}
         values["enableObjectRetention"] = get_path(reply, ("objectRetention", "mode")) == "Enabled"
         # A bucket without this policy has soft delete off, which is not the default for a new one.
         values["softDeletePolicy"] = values.get("softDeletePolicy") or {"retentionDurationSeconds": 0}
@@ -184,7 +196,7 @@ def _delete_some_objects(cloud: GcpConnection, bucket: str, payer: str | None) -
 
 def _payer(found: Found) -> str | None:
     """Naming a project to bill takes a permission, so it is done only where the bucket asks for it."""
-    return found.values["project"] if found.values.get("requesterPays") else None
+    return found.values.get("project") if found.values.get("requesterPays") else None
 
 
 def _name_problem(name: str) -> str | None:

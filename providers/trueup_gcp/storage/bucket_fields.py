@@ -51,19 +51,41 @@ class CustomPlacementConfig(Fields):
     """The two regions of a dual-region bucket, in capitals."""
 
 
-class Encryption(Fields):
-    unsupported = (
-        "customerManagedEncryptionEnforcementConfig",
-        "customerSuppliedEncryptionEnforcementConfig",
-        "googleManagedEncryptionEnforcementConfig",
-    )
+class Enforcement(Fields):
+    restriction_mode: Annotated[
+        Literal["NotRestricted", "FullyRestricted"] | None, Required(), Default("NotRestricted"), Sticky()
+    ] = None
+    """FullyRestricted refuses new objects that are encrypted in this way."""
 
+
+class Encryption(Fields):
+    customer_managed_encryption_enforcement_config: Enforcement | None = None
+    customer_supplied_encryption_enforcement_config: Enforcement | None = None
     default_kms_key_name: Text = None
     """The Cloud KMS key for new objects that name no other."""
+    google_managed_encryption_enforcement_config: Enforcement | None = None
 
 
 class HierarchicalNamespace(Fields):
     enabled: Annotated[bool | None, Immutable(), Default(False)] = None
+
+
+class PublicNetworkSource(Fields):
+    allowed_ip_cidr_ranges: Names = None
+
+
+class VpcNetworkSource(Fields):
+    allowed_ip_cidr_ranges: Annotated[list[str] | None, Required(), Unordered()] = None
+    network: Annotated[str | None, Required()] = None
+    """As projects/PROJECT/global/networks/NAME."""
+
+
+class IpFilter(Fields):
+    allow_all_service_agent_access: Switch = None
+    allow_cross_org_vpcs: Switch = None
+    mode: Annotated[Literal["Enabled", "Disabled"] | None, Required(), Default("Disabled"), Sticky()] = None
+    public_network_source: PublicNetworkSource | None = None
+    vpc_network_sources: Annotated[list[VpcNetworkSource] | None, Default(None), Unordered()] = None
 
 
 class LifecycleAction(Fields):
@@ -137,8 +159,6 @@ class Website(Fields):
 
 
 class BucketFields(Fields):
-    unsupported = ("ipFilter",)
-
     autoclass: Autoclass | None = None
     """Moves each object between storage classes by how often it is read."""
     cors: Annotated[list[Cors] | None, Default(None)] = None
@@ -152,6 +172,8 @@ class BucketFields(Fields):
     """Lets deleting the bucket delete its objects too. Without it, only an empty bucket is deleted."""
     hierarchical_namespace: HierarchicalNamespace | None = None
     """Gives the bucket real folders."""
+    ip_filter: IpFilter | None = None
+    """The networks that may use the bucket. Trueup's own has to be among them."""
     labels: Annotated[dict[str, str] | None, Tags()] = None
     lifecycle_rule: Annotated[
         list[LifecycleRule] | None, Default(None), Unordered(), Api("lifecycle.rule")

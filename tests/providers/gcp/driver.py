@@ -2,10 +2,20 @@
 
 from dataclasses import replace
 
-from trueup.sdk import Comparison, Default, FieldChange, Patch, Resource, Secret, Unobserved, get_path
-from trueup_gcp import provider, sql, storage
+from trueup.sdk import (
+    Comparison,
+    Default,
+    FieldChange,
+    Patch,
+    Resource,
+    Secret,
+    Unobserved,
+    Unordered,
+    get_path,
+)
+from trueup_gcp import artifact, provider, pubsub, redis, sql, storage
 
-KINDS = {kind.name: kind for kind in (*sql.KINDS, *storage.KINDS)}
+KINDS = {kind.name: kind for service in (artifact, pubsub, redis, sql, storage) for kind in service.KINDS}
 
 
 def resource(kind, name, values=None, **secrets):
@@ -28,6 +38,19 @@ class Driver:
             values["instance"] = reference["name"]
             if not gcp.instance(reference["name"]):
                 gcp.add_instance(reference["name"], "MYSQL_8_0")
+        if reference := values.pop("bucketRef", None):
+            values["bucket"] = reference["name"]
+            gcp.add_bucket(
+                reference["name"], iamConfiguration={"uniformBucketLevelAccess": {"enabled": True}}
+            )
+        if reference := values.pop("topicRef", None):
+            policy = values["deadLetterPolicy"] = dict(values["deadLetterPolicy"])
+            values["topic"], policy["deadLetterTopic"] = (
+                reference["name"],
+                policy.pop("deadLetterTopicRef")["name"],
+            )
+            gcp.add_topic(values["topic"])
+            gcp.add_topic(policy["deadLetterTopic"])
         secrets = {
             name: case.secrets["{namespace}/{name}/{key}".format(**value)]
             for name, value in values.items()
@@ -75,7 +98,7 @@ def _differences(schema, wanted, actual):
         unseen = (
             any(step.endswith("SecretRef") for step in path) or field.has(Secret) or field.has(Unobserved)
         )
-        if ours is None or unseen or (field.block and isinstance(ours, dict)):
+        if ours is None or unseen or (field.block and field.block.fields and isinstance(ours, dict)):
             continue
         if theirs is None and field.has(Default):
             theirs = field.marker(Default).value
@@ -86,7 +109,11 @@ def _differences(schema, wanted, actual):
 def _satisfies(field, ours, theirs):
     if theirs is None:
         return False
+    if isinstance(ours, dict):
+        return ours.items() <= theirs.items()
     if field.block:
+        if field.has(Unordered):
+            ours, theirs = (sorted(items, key=lambda item: item.get("id", "")) for items in (ours, theirs))
         pairs = zip(ours, theirs, strict=False)
         return len(ours) == len(theirs) and not any(list(_differences(field.block, *pair)) for pair in pairs)
     comparison = field.marker(Comparison)

@@ -1,6 +1,7 @@
 """Every field of Upbound's CRDs is either modelled or refused by name, and no other exists."""
 
 from collections import defaultdict
+from functools import cache
 
 import pytest
 import yaml
@@ -21,11 +22,32 @@ def served(shared, pattern):
             yield crd["group"], version["name"], fields["spec"], fields["status"]
 
 
+@cache
+def versions_of(shared, kind):
+    plural = f"{kind.lower()}s".replace("ys", "ies")
+    return list(served(shared, f"*.gcp.*_{plural}.yaml"))
+
+
+def honoured(schema, blocks):
+    """Whether each innermost field is modelled. A Ref or a Selector only fills one, and is not counted."""
+    theirs = defaultdict(list)
+    for block in blocks:
+        for name, field in block.get("items", block).get("properties", {}).items():
+            theirs[name].append(field)
+
+    for name, versions in theirs.items():
+        field = schema.fields.get(name) if schema else None
+        if name.endswith(("Ref", "Selector")) and not name.endswith("SecretRef"):
+            continue
+        inner = [] if name.endswith("SecretRef") else list(honoured(field and field.block, versions))
+        yield from inner or [field is not None]
+
+
 def mismatches(schema, blocks, where=""):
     """`blocks` describes one block, once for each version."""
     theirs = defaultdict(list)
     for block in blocks:
-        for name, field in block.get("items", block)["properties"].items():
+        for name, field in block.get("items", block).get("properties", {}).items():
             theirs[name].append(field)
 
     references = [name for name, field in schema.fields.items() if field.has(Reference)]
@@ -46,14 +68,14 @@ def mismatches(schema, blocks, where=""):
 
 def _type_of(field):
     if field.shape is Shape.SCALAR:
-        return {str: "string", bool: "boolean", int: "number"}[field.scalar]
+        return {str: "string", bool: "boolean", int: "number", float: "number"}[field.scalar]
     return "array" if field.shape in (Shape.LIST, Shape.BLOCKS) else "object"
 
 
 @pytest.mark.parametrize("name", KINDS)
 def test_a_kind_accounts_for_every_field_and_version(shared, name):
     kind = KINDS[name]
-    versions = list(served(shared, f"*.gcp.*_{name.lower()}s.yaml"))
+    versions = versions_of(shared, name)
     observable = {
         field for *_, status in versions for field in status["properties"]["atProvider"]["properties"]
     }
@@ -62,7 +84,9 @@ def test_a_kind_accounts_for_every_field_and_version(shared, name):
         list(mismatches(kind.schema, [spec["properties"]["forProvider"] for _, _, spec, _ in versions])) == []
     )
     assert set(kind.status_fields) <= observable
-    assert set(kind.versions.cluster) == {version for group, version, *_ in versions if ".m." not in group}
+    cluster = {version for group, version, *_ in versions if ".m." not in group}
+    # The corpus has the older CRD of every kind but this one.
+    assert set(kind.versions.cluster) == cluster | ({"v1beta1"} if name == "BucketIAMMember" else set())
     assert set(kind.versions.namespaced) == {version for group, version, *_ in versions if ".m." in group}
 
 
@@ -70,3 +94,16 @@ def test_the_provider_config_accounts_for_every_field(shared):
     specs = [spec for _, _, spec, _ in served(shared, "gcp.*providerconfigs.yaml")]
 
     assert list(mismatches(schema_of(provider.config_model), specs)) == []
+
+
+def test_nine_in_ten_fields_are_honoured(shared):
+    fields = [
+        is_honoured
+        for name, kind in KINDS.items()
+        for is_honoured in honoured(
+            kind.schema, [spec["properties"]["forProvider"] for _, _, spec, _ in versions_of(shared, name)]
+        )
+    ]
+
+    print(f"{sum(fields)} of {len(fields)} fields are honoured")
+    assert sum(fields) >= 0.9 * len(fields)

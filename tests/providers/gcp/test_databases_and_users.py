@@ -143,3 +143,12 @@ def test_an_error_that_quotes_the_password_is_cleaned(gcp):
 
     assert "hunter2" not in str(raised.value)
     assert raised.value.__suppress_context__
+
+
+@pytest.mark.parametrize("values", [{}, {"type": "BUILT_IN"}])
+def test_a_built_in_user_is_not_created_without_a_password(gcp, values):
+    gcp.add_instance("shop", "MYSQL_8_0")
+
+    with pytest.raises(Rejected, match="needs passwordSecretRef"):
+        Driver(gcp, "User", "app", SHOP | values).create()
+    assert gcp.writes == []

@@ -8,10 +8,12 @@ from tests.contract.gcp_cases import CASES
 from tests.providers.gcp import discovery, every_field
 from tests.providers.gcp.driver import Driver
 from tests.support.gcp import Exchange
-from trueup.sdk import Default, Immutable, Rejected, Unobserved, get_path
-from trueup_gcp.emulator import shapes
+from trueup.plan.diff import leaf_at
+from trueup.sdk import Default, Rejected, get_path
+from trueup_gcp.emulator import artifacts, policies, pubsub, redis, shapes
 from trueup_gcp.emulator.cloud import ROUTES
-from trueup_gcp.emulator.wire import Enum
+from trueup_gcp.emulator.wire import Enum, Map
+from trueup_gcp.standard import StandardKind
 
 INSTANCE = "/sql/v1beta4/projects/p/instances/i"
 NOT_USED = {"sql.databases.get", "sql.instances.update", "sql.users.get", "storage.objects.insert"}
@@ -21,24 +23,31 @@ def exercise(driver):
     driver.read()
     driver.create()
     driver.observe()
+    if driver.kind.name == "BucketIAMMember":
+        return
 
     mutable = {
         ".".join(path): (field, get_path(driver.resource.values, path))
         for path, field in driver.kind.schema.walk()
-        if not (field.has(Immutable) or field.has(Unobserved) or "SecretRef" in "".join(path))
+        if leaf_at(driver.kind.schema, path) and not leaf_at(driver.kind.schema, path).immutable
     }
     given = {path: pair for path, pair in mutable.items() if pair[1] is not None}
-    driver.update({path: value for path, (field, value) in given.items() if not isinstance(value, dict)})
-    driver.update(
-        {path: field.marker(Default).value for path, (field, _) in given.items() if field.has(Default)}
-    )
+    same = {path: value for path, (field, value) in given.items() if not isinstance(value, dict)}
+    if same.pop("redisVersion", None):
+        driver.update({"redisVersion": "REDIS_7_2"})
+    if same:
+        driver.update(same)
+    if not isinstance(driver.kind, StandardKind):
+        driver.update(
+            {path: field.marker(Default).value for path, (field, _) in given.items() if field.has(Default)}
+        )
 
 
 def test_a_full_exercise_keeps_to_the_documents(gcp):
     gcp.page_size(1)
     cases = [Driver.of_case(gcp, case) for case in CASES]
     rare_bucket = every_field.bucket(gcp)
-    for driver in (*cases, every_field.instance(gcp), rare_bucket):
+    for driver in (*cases, every_field.instance(gcp), rare_bucket, *every_field.standard_kinds(gcp)):
         exercise(driver)
 
     cases[0].update({"settings.userLabels.team": None})
@@ -93,8 +102,13 @@ def test_a_route_is_the_method_that_it_is_named_for(route):
         ("sqladmin.v1beta4", "Database", shapes.DATABASE),
         ("sqladmin.v1beta4", "User", shapes.USER),
         ("storage.v1", "Bucket", shapes.BUCKET),
+        ("storage.v1", "Policy", policies.POLICY),
+        ("redis.v1", "Instance", redis.INSTANCE),
+        ("artifactregistry.v1", "Repository", artifacts.REPOSITORY),
+        ("pubsub.v1", "Topic", pubsub.TOPIC),
+        ("pubsub.v1", "Subscription", pubsub.SUBSCRIPTION),
     ],
-    ids=["instance", "database", "user", "bucket"],
+    ids=["instance", "database", "user", "bucket", "policy", "redis", "repository", "topic", "subscription"],
 )
 def test_the_emulator_invents_no_field_or_enum_value(api, name, shape):
     schemas = discovery.document(api)["schemas"]
@@ -104,10 +118,12 @@ def test_the_emulator_invents_no_field_or_enum_value(api, name, shape):
             described = schema["properties"][field]
             if isinstance(inner, list):
                 inner, described = inner[0], described["items"]
+            if isinstance(inner, Map):
+                inner, described = inner.values, described["additionalProperties"]
             if isinstance(inner, dict):
                 compare(inner, schemas.get(described.get("$ref"), described))
             elif isinstance(inner, Enum):
-                names = discovery.enum_names(schema["id"], field)
+                names = discovery.enum_names(discovery.document(api), schema["id"], field, described)
                 assert [names[number] for number in inner.numbers.values()] == list(inner.numbers)
 
     compare(shape, schemas[name])

@@ -1,0 +1,5 @@
+"""Artifact Registry."""
+
+from trueup_gcp.artifact.repository import RegistryRepository
+
+KINDS = (RegistryRepository(),)
