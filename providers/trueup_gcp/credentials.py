@@ -8,8 +8,6 @@ from typing import Any
 
 from trueup.sdk import Denied, Rejected, Values, get_path
 
-IAM_CREDENTIALS = "https://iamcredentials.googleapis.com"
-
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _NOT_A_KEY = "the secret that credentials.secretRef names is not the JSON key of a service account"
 _USED_BY = {
@@ -109,5 +107,4 @@ def _impersonated(account: str) -> Any:
         source_credentials=application_default()[0],
         target_principal=account,
         target_scopes=_SCOPES,
-        iam_endpoint_override=f"{IAM_CREDENTIALS}/v1/projects/-/serviceAccounts/{account}:generateAccessToken",
     )

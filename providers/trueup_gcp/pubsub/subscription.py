@@ -189,12 +189,25 @@ class Subscription(PubSubKind[SubscriptionFields]):
             wanted, actual = get_path(resource.values, path), get_path(values, path)
             if actual and ("/" not in wanted if wanted else short_by_default):
                 values = with_path(values, path, actual.removeprefix(own))
-        if policy := values.get("retryPolicy"):
-            # Google fills in the bound that it was not given. No policy at all means no backoff, so
-            # these cannot be the fields' defaults.
-            given = resource.values.get("retryPolicy") or {}
-            own_bounds = {n: v for n, v in policy.items() if n in given or v != _USUAL_BACKOFF[n]}
-            values = {**values, "retryPolicy": own_bounds}
-
         cut_off = found.raw.get("detached") or found.raw.get("topic") == _DELETED_TOPIC
-        return replace(found, values=values, ready=not cut_off, state="DETACHED" if cut_off else "")
+        found = replace(found, values=values, ready=not cut_off, state="DETACHED" if cut_off else "")
+        return _without_filled_in_bounds(found, resource.values.get("retryPolicy") or {})
+
+
+def _without_filled_in_bounds(found: Found, wanted: Values) -> Found:
+    """Google fills in a bound that it was not given, which must not pass for one that somebody chose.
+
+    These cannot be the fields' defaults, since no policy at all means no backoff.
+    """
+    if not (policy := found.values.get("retryPolicy")):
+        return found
+    filled_in = {
+        name
+        for name, usual in _USUAL_BACKOFF.items()
+        if policy.get(name) == usual and not Duration().matches(wanted.get(name, ""), usual)
+    }
+    return replace(
+        found,
+        values={**found.values, "retryPolicy": {n: v for n, v in policy.items() if n not in filled_in}},
+        unreadable=found.unreadable | {("retryPolicy", name) for name in filled_in - wanted.keys()},
+    )

@@ -78,7 +78,10 @@ class Bucket(GcpKind[BucketFields]):
         if resource.external_name and not resource.values:
             # Asked for by name alone, as for a member's sake, which has no project of its own.
             return self._found(None, reply)
-        raise Rejected(f"the bucket {name} exists, but not in the project {project}: choose another name")
+        raise Rejected(
+            f"the bucket {name} exists, but not in the project {project}:"
+            " point the manifest at the project that has it, or choose another name"
+        )
 
     def observe(
         self, cloud: GcpConnection, resources: Sequence[Resource[BucketFields]]
