@@ -1,9 +1,9 @@
 """Blocks that are written whole: which belong in a request, and which exclude each other."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from trueup.sdk import Default, Fields, Required, Schema, Shape, Values
+from trueup.sdk import Default, Fields, Required, Schema, Shape, Sticky, Values
 
 
 class Choice(Fields):
@@ -12,8 +12,12 @@ class Choice(Fields):
     one_of: ClassVar[tuple[str, ...]] = ()
 
 
-class Present(Fields):
-    """A block that says all that it has to say by being there."""
+class _Empty(Fields):
+    pass
+
+
+Present = Annotated[_Empty | None, Default(None), Sticky()]
+"""An alternative that says all that it has to say by being there. It goes when another is named."""
 
 
 def _alternatives(schema: Schema) -> tuple[str, ...]:

@@ -54,7 +54,12 @@ def _paths(schema: Schema, values: Values) -> Iterator[Path]:
 
 
 def _has_parts(field: Field) -> bool:
-    return bool(field.shape is Shape.BLOCK and field.block and field.block.fields and not field.has(Secret))
+    return field.shape is Shape.BLOCK and not field.has(Secret) and not _is_flag(field)
+
+
+def _is_flag(field: Field) -> bool:
+    """A block without fields, whose default says that the cloud reports whether it is there."""
+    return bool(field.block and not field.block.fields and field.has(Default))
 
 
 def leaf_at(schema: Schema, path: Path, *, every: bool = False) -> Leaf | None:
@@ -117,7 +122,7 @@ def satisfies(field: Field, wanted: Any, actual: Any) -> bool:
     if actual is None and (default := field.marker(Default)):
         actual = default.value
     if field.shape is Shape.BLOCK and field.block:
-        if not field.block.fields:
+        if _is_flag(field):
             return (wanted is None) == (actual is None)
         return _item_satisfies(field.block, wanted or {}, actual or {})
     if _is_empty(wanted) or _is_empty(actual):

@@ -69,7 +69,7 @@ class CloudStorageConfig(Choice):
     max_duration: Annotated[str | None, Default("300s"), Duration()] = None
     max_messages: Annotated[int | None, Default(0)] = None
     service_account_email: Text = None
-    text_config: Present | None = None
+    text_config: Present = None
 
 
 class DeadLetterPolicy(Fields):

@@ -42,11 +42,11 @@ class TextFormat(Fields):
 class CloudStorage(Choice):
     one_of = ("avroFormat", "pubsubAvroFormat", "textFormat")
 
-    avro_format: Present | None = None
+    avro_format: Present = None
     bucket: Essential = None
     match_glob: Text = None
     minimum_object_create_time: Annotated[str | None, Default(None), Instant()] = None
-    pubsub_avro_format: Present | None = None
+    pubsub_avro_format: Present = None
     """For objects that a Cloud Storage subscription wrote."""
     text_format: TextFormat | None = None
 
