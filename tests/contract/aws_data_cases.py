@@ -98,7 +98,7 @@ def look_at_secret(moto):
 
 def look_at_value(moto, stage="AWSCURRENT"):
     versions = (look_at_secret(moto) or {}).get("VersionIdsToStages", {})
-    if not any(f"trueup-{stage}" in stages for stages in versions.values()):
+    if not {stage, f"trueup-{stage}"} <= {it for stages in versions.values() for it in stages}:
         return None
     return moto.client("secretsmanager").get_secret_value(SecretId=SECRET, VersionStage=stage)
 
@@ -280,11 +280,13 @@ CASES = [
         removal=None,
         immutable=("secretId", "contract/other"),
         ministack=Fault(
-            "drops every other label from a value that is put as AWSCURRENT, our mark included",
+            "drops every other label, our mark included, from a value that is put as AWSCURRENT, and leaves "
+            "any other label on the old version as well as on the new one",
             instead={
                 "fields": {**A_VALUE, "versionStages": ["blue"]},
                 "look": lambda moto: look_at_value(moto, "blue"),
                 "tamper": take_blue_off,
+                "change": ("versionStages", ["blue", "green"], lambda it: "green" in it["VersionStages"]),
                 "destroys_data": True,
             },
         ),

@@ -81,6 +81,11 @@ def lifecycle(days):
     ]
 
 
+def conditions(rule):
+    """Without a size of 0, which is how one that is not set may come back."""
+    return {name: value for name, value in rule["Filter"].get("And", {}).items() if value}
+
+
 def from_s3(action):
     return {"policy": policy(action, Principal={"Service": "s3.amazonaws.com"}, Resource="*")}
 
@@ -146,7 +151,7 @@ CASES = [
             },
         ),
         intact=lambda it: (
-            it["Rules"][0]["Filter"] == {"And": {"Prefix": "logs/", "Tags": [{"Key": "keep", "Value": "no"}]}}
+            conditions(it["Rules"][0]) == {"Prefix": "logs/", "Tags": [{"Key": "keep", "Value": "no"}]}
             and it["Rules"][1]["NoncurrentVersionExpiration"] == {"NoncurrentDays": 10}
         ),
         change=("rule", lifecycle(120), lambda it: it["Rules"][0]["Expiration"]["Days"] == 120),
