@@ -9,7 +9,7 @@ from trueup_gcp.emulator import Cloud, Emulator
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        prog="python -m trueup_gcp.emulator", description="Emulate Cloud SQL and Cloud Storage on 127.0.0.1."
+        prog="python -m trueup_gcp.emulator", description="Emulate Google Cloud on 127.0.0.1."
     )
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument(
@@ -17,7 +17,7 @@ def main() -> None:
         type=float,
         default=1.0,
         metavar="S",
-        help="how long a Cloud SQL operation takes",
+        help="how long an operation takes",
     )
     arguments = parser.parse_args()
     try:

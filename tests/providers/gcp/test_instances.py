@@ -219,3 +219,14 @@ def test_check_finds_what_google_would_refuse(name, values, field):
     problems = KINDS["DatabaseInstance"].check(resource("DatabaseInstance", name, values))
 
     assert [path for path, _ in problems] == [field]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_final_backup_is_described_only_if_one_is_taken(gcp, enabled):
+    gcp.add_instance("orders", finalBackupConfig={"enabled": enabled})
+    values = {"deletionProtection": False, "finalBackupDescription": "last"}
+
+    Driver(gcp, "DatabaseInstance", "orders", values).delete()
+
+    [delete] = [exchange for exchange in gcp.exchanges if exchange.verb == "DELETE"]
+    assert ("finalBackupDescription=last" in delete.target) == enabled

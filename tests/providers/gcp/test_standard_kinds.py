@@ -240,3 +240,12 @@ def test_every_field_converges_through_the_engine(gcp, trueup):
     assert gcp.writes == []
     assert trueup.plan()["changes"] == []
     assert gcp.instance("everything", "another-project")["maintenanceVersion"].endswith("R20250101.00_00")
+
+
+@pytest.mark.slow
+def test_a_subscription_whose_topic_never_comes_says_so(gcp, trueup):
+    trueup.repo.commit(
+        {"a.yaml": manifest("pubsub.gcp.upbound.io/v1beta2", "Subscription", "billing", SALES)}
+    )
+
+    assert "a topic that it needs does not exist" in trueup.once("--timeout=20s", status=1).out
