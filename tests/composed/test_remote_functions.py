@@ -73,7 +73,7 @@ def test_orphan_counts_although_it_came_while_the_function_was_down(trueup, moto
 def test_a_claim_that_is_renamed_while_it_is_down_loses_nothing(trueup, moto, function):
     function.stop()
     outcome = trueup.push({"app.yaml": claim("renamed", topics=["a", "b"], policy="Delete")}, status=1)
-    assert "is not rendered in full, and may turn out to compose it" in outcome.out
+    assert "not rendered in full, and may turn out to compose it" in outcome.out
 
     function.start()
     trueup.once()

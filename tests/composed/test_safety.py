@@ -184,14 +184,32 @@ def test_names_follow_from_the_owner_and_a_take_over_keeps_them(trueup, moto, tm
     trueup.push({**topics("a"), "app.yaml": claim()})
     (name,) = trueup.names("topic")
     # A release that derived another name would make every composed resource anew.
-    assert name == "shop-47ed8-f669c37b8522"
+    assert name == "shop-47ed8-0732b134b22b"
     trueup.owner, trueup.state = "successor", tmp_path / "second-state"
     assert name not in trueup.actions()
 
     trueup.push({"app.yaml": claim(annotations={"trueup.dev/take-over": "platform"})})
     assert trueup.names("topic") == [name]
     assert topic_count(moto) == 1
-    assert "has to keep `trueup.dev/take-over" in trueup.push({"app.yaml": claim()}, status=1).out
+    assert "take-over, so that has to stay as it was" in trueup.push({"app.yaml": claim()}, status=1).out
+
+
+@pytest.mark.parametrize(
+    "edited", [claim(annotations={"trueup.dev/take-over": "old"}), claim(resourceRef={"name": "shop-abcde"})]
+)
+def test_an_edit_that_would_rename_every_resource_is_refused(trueup, moto, edited):
+    trueup.push({**topics("a"), "app.yaml": claim()})
+
+    assert "has resources, whose names follow from" in trueup.push({"app.yaml": edited}, status=1).out
+
+
+def test_the_kind_of_a_claims_composite_plays_no_part_in_the_names(trueup, moto):
+    trueup.push({**topics("a"), "app.yaml": claim(policy="Delete")})
+    moto.forget()
+
+    trueup.push({name: text.replace("XApp", "CompositeApp") for name, text in topics("a").items()})
+
+    assert moto.writes == []
 
 
 def test_a_usage_of_a_claim_protects_all_that_it_composes(trueup, moto):

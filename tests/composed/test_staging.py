@@ -11,8 +11,11 @@ from tests.support.compositions import (
     composition,
     copy,
     definition,
+    looking_for,
     patched,
     patches,
+    seen,
+    status,
     template,
     templated,
     up,
@@ -218,28 +221,93 @@ def test_a_render_that_changes_with_every_write_is_stopped(trueup, moto):
     assert len(moto.writes) < 20
 
 
-def test_a_composite_can_wait_for_the_status_of_another(trueup, moto):
-    wanted = """
-        ---
-        apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1
-        kind: ExtraResources
-        requirements:
-          source: {apiVersion: example.org/v1, kind: XEvent, matchLabels: {crossplane.io/claim-name: feed}}
-        {{ range dig "source" "items" list (.extraResources | default dict) }}{{ with .resource.status.arn }}
-    """
-    work = templated("work", "sqs", "Queue", 'name: work, tags: {source: "{{ . }}"}')
-    events = patched("topic", topic("-"), up("status.atProvider.arn", "status.arn"))
-    trueup.push(
-        {
-            **api(template(wanted, work, "{{ end }}{{ end }}"), READY),
-            "events.yaml": definition("Event") + composition(patches(events), kind="Event"),
-            "claims.yaml": claim() + claim("feed", "Event"),
-        }
-    )
-    assert [queue_tags(moto)["source"]] == topic_arns(moto)
-
+@pytest.mark.parametrize(
+    "gate", [seen("other", "maxMessageSize"), f'hasPrefix "arn:" {seen("other", "arn")}']
+)
+def test_a_resource_that_is_put_behind_a_new_sibling_is_not_deleted_meanwhile(trueup, moto, gate):
+    work = templated("work", "sqs", "Queue", "name: work", DELETE)
+    trueup.push({**api(template(work), READY), "app.yaml": claim()})
     moto.forget()
-    shutil.rmtree(trueup.state)
-    trueup.once()
-    assert moto.writes == []
+
+    other = templated("other", "sqs", "Queue")
+    trueup.push(api(template(other, f"{{{{ if {gate} }}}}", work, "{{ end }}"), READY))
+
+    assert moto.writes == ["sqs:CreateQueue"]
     assert len(trueup.names("managed")) == 2
+    assert trueup.get("orphans") == []
+
+
+def test_after_a_lost_state_a_siblings_number_does_not_fall_back(trueup, moto):
+    work = templated("work", "sqs", "Queue", f'tags: {{size: "{{{{ {seen("other", "maxMessageSize")} }}}}"}}')
+    trueup.push({**api(template(templated("other", "sqs", "Queue"), work), READY), "app.yaml": claim()})
+    shutil.rmtree(trueup.state)
+
+    assert trueup.actions() == {}
+
+
+def test_a_template_may_count_on_seeing_all_its_resources_at_once(trueup, moto):
+    work = templated(
+        "work", "sqs", "Queue", f'name: work, tags: {{source: "{{{{ {seen("events", "arn")} }}}}"}}'
+    )
+    title = status("title: {{ $seen.work.resource.metadata.name | lower }}")
+    steps = template(templated("events", "sns", "Topic"), work, "{{ if $seen }}", title, "{{ end }}"), READY
+
+    trueup.push({**api(*steps), "app.yaml": claim()})
+
+    assert [queue_tags(moto)["source"]] == topic_arns(moto)
+    assert [trueup.get("claim")[0]["status"]["title"]] == trueup.names("queue")
+
+
+def test_a_random_name_in_the_status_outlives_the_state(trueup, moto):
+    draw = '{{ $suffix := dig "status" "title" "" $xr | default (randAlpha 8 | lower) }}'
+    events = templated("events", "sns", "Topic", annotations='crossplane.io/external-name: "t-{{ $suffix }}"')
+    trueup.push({**api(template(draw, status("title: {{ $suffix }}"), events), READY), "app.yaml": claim()})
+    shutil.rmtree(trueup.state)
+
+    trueup.once()
+
+    assert len(topic_arns(moto)) == 1
+
+
+def following_events(*parts):
+    """The App looks up the Event that its `source` names, and has that one's ARN in `$arn`."""
+    find = looking_for("example.org/v1", "XEvent", "{{ $xr.spec.source }}")
+    arn = '{{ $arn := "" }}{{ range $found }}{{ $arn = dig "resource" "status" "arn" "" . }}{{ end }}'
+    events = patched("topic", topic("-"), up("status.atProvider.arn", "status.arn"))
+    return {
+        **api(template(find, arn, *parts), READY),
+        "events.yaml": definition("Event") + composition(patches(events), kind="Event"),
+        "claims.yaml": claim(source="feed") + claim("feed", "Event"),
+    }
+
+
+def test_a_composite_follows_the_status_of_another_and_loses_nothing_when_pointed_at_a_new_one(trueup, moto):
+    work = templated("work", "sqs", "Queue", 'name: work, tags: {source: "{{ $arn }}"}', DELETE)
+    trueup.push(following_events("{{ if $arn }}", work, "{{ end }}"))
+    assert [queue_tags(moto)["source"]] == topic_arns(moto)
+    moto.forget()
+
+    trueup.repo.commit(
+        {"claims.yaml": claim(source="next") + claim("feed", "Event") + claim("next", "Event")}
+    )
+    assert list(trueup.actions().values()) == ["create"]
+    trueup.once()
+
+    assert ":next-" in queue_tags(moto)["source"]
+    assert moto.writes == ["sns:CreateTopic", "sqs:TagQueue"]
+
+
+def test_after_a_lost_state_a_value_that_is_looked_up_does_not_fall_back(trueup, moto):
+    trueup.push(
+        following_events(templated("work", "sqs", "Queue", 'name: work, tags: {source: "x{{ $arn }}"}'))
+    )
+    assert queue_tags(moto)["source"].startswith("xarn:")
+    shutil.rmtree(trueup.state)
+    moto.forget()
+
+    moto.fail("sns:GetTopicAttributes", 403, "AuthorizationError", times=100)
+    trueup.once(status=1)
+    moto.recover()
+    trueup.once()
+
+    assert moto.writes == []

@@ -95,3 +95,41 @@ def claim(name="shop", kind="App", /, *, annotations=None, labels=None, **spec):
 
 def api(*steps, **spec):
     return {"xrd.yaml": definition(), "composition.yaml": composition(*steps, **spec)}
+
+
+def secret(name, data):
+    """A composed Secret for `template`, under the key `secret`. `data` is the inside of its stringData."""
+    return f"""
+        ---
+        apiVersion: v1
+        kind: Secret
+        metadata:
+          name: {name}
+          namespace: team
+          annotations: {{gotemplating.fn.crossplane.io/composition-resource-name: secret}}
+        stringData: {{ {data} }}
+    """
+
+
+def status(fields):
+    return f"---\napiVersion: {GROUP}/v1\nkind: XApp\nstatus: {{ {fields} }}\n"
+
+
+def seen(name, field):
+    """In a template, a field of an observed resource's atProvider, or else a blank."""
+    return f'(dig "{name}" "resource" "status" "atProvider" "{field}" "" $seen)'
+
+
+def looking_for(api_version, kind, claim_name):
+    """Puts into `$found` the objects of that kind that a claim composes."""
+    return f"""
+        ---
+        apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1
+        kind: ExtraResources
+        requirements:
+          found:
+            apiVersion: {api_version}
+            kind: {kind}
+            matchLabels: {{crossplane.io/claim-name: "{claim_name}"}}
+        {{{{ $found := dig "found" "items" list (.extraResources | default dict) }}}}
+    """

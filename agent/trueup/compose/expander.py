@@ -1,27 +1,27 @@
 """From one claim or composite to its expansion: the renders it takes, and what a failure is due to."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from trueup.compose.expansion import Expansion, instances_in, left_as_it_was
 from trueup.compose.harvest import Harvest, Harvester
 from trueup.compose.hiding import conceal, conceal_as_before
 from trueup.compose.inquiry import Answers, Inquiry
-from trueup.compose.memory import Memory, remembered
+from trueup.compose.memory import Memory, remembered, to_reveal, worth_keeping
 from trueup.compose.pipeline import StepFatal, StepUnavailable
 from trueup.compose.protocol import Fatal, Unavailable
+from trueup.compose.publishing import publication, refuse_exposure
 from trueup.compose.renderer import Renderer
 from trueup.compose.selection import NoChoice
 from trueup.compose.sight import Mode, Sight
 from trueup.compose.staging import Staging
 from trueup.compose.tree import Family, Tree
-from trueup.compose.world import World, holder_name
+from trueup.compose.world import World
 from trueup.manifests.composites import Composite
 from trueup.manifests.files import FileReader
-from trueup.manifests.objects import PAUSED_ANNOTATION, SECRET_PLACEHOLDER, SecretName
+from trueup.manifests.objects import PAUSED_ANNOTATION
 from trueup.manifests.problems import Location, Problem
-
-Secrets = Mapping[SecretName, Mapping[str, str]]
 
 
 class _Flawed(Fatal):
@@ -72,70 +72,97 @@ class Expander:
         return self.inquiry.answers.world
 
     def _expand(self) -> Expansion:
-        inquiry, catalog = self.inquiry, self.inquiry.answers.library.catalog
+        inquiry, world = self.inquiry, self._world
         start = remembered(self.root.key, self.family, inquiry, self.memory, changed=self.changed)
-        sight = Sight(inquiry, self.root.key, Mode.SHOWN)
-        tree = Renderer(inquiry, self.root, sight).render(start.shown)
+        tree, sight = self._render(Mode.SHOWN, start.shown)
         if any(branch.composite and _is_paused(branch.composite) for branch in tree.values()):
             return left_as_it_was(self.root, self.family, changed=True)
-
-        now = self._harvest(tree)
-        seen = {key: inquiry.ask(Answers.seen, key) for key in now.drafts}
-        unready = tuple(key for key, it in seen.items() if not (it and it.ready))
-        forecast, exact = self._forecast(tree) if unready else ({}, False)
-        staging = Staging(
-            catalog=catalog,
-            now=now,
-            later=self._harvest(forecast) if forecast else None,
-            exact=exact and not inquiry.looks_around,
-            unready=unready,
-            unreadable=tuple(key for key in unready if inquiry.ask(Answers.unreadable, key)),
-            before={it.key: it for it in self.family.resources(self.root.key)},
-            changed=self.changed,
-        )
+        staging, forecast = self._stage(tree)
         if flaws := staging.errors():
             problems = [Problem(it.location, it.message) for it in flaws]
             raise _Flawed(problems, structural=any(it.is_structural for it in flaws))
 
+        now = staging.now
         real, secrets, fields, drafts = tree, now.secrets, dict[str, str](), now.drafts
-        if self._world.untrusted or self._world.secrets is None:
+        if world.untrusted or world.secrets is None:
             drafts = {key: conceal_as_before(it, staging.before.get(key)) for key, it in drafts.items()}
             secrets = {}
         elif sight.hid_secrets:
-            real = self._render_with_secrets(start.real)
+            real = self._render_with_secrets(to_reveal(tree, start.real))
             unhidden = self._harvest(real)
-            drafts, fields = conceal(catalog, now, unhidden, self._world.secrets.fingerprint)
+            drafts, fields = conceal(staging.catalog, now, unhidden, world.secrets.fingerprint)
             secrets = unhidden.secrets
+        refuse_exposure(tree, secrets)
         self.memory = Memory(shown=tree, real=real)
 
+        published = publication(self.root.key, inquiry, staging, secrets)
         expansion = self._assemble(tree, forecast, replace(staging, now=replace(now, drafts=drafts)))
-        later = staging.later or now
-        expansion = replace(expansion, fields=fields, curious=bool(unready) and not (exact and later == now))
-        return self._with_secrets(expansion, secrets, later.secrets)
+        return replace(
+            expansion,
+            instances=(
+                replace(expansion.root, trouble="; ".join(published.obstacles)),
+                *expansion.instances[1:],
+            ),
+            secrets=published.secrets,
+            secrets_to_come=published.to_come,
+            fields=fields,
+            memory=worth_keeping(tree),
+            problems=tuple((staging.later or now).warnings),
+            unready=(*staging.unready, *staging.unready_elsewhere),
+        )
 
-    def _harvest(self, tree: Tree) -> Harvest:
-        return Harvester(self.inquiry, self.files, self.root).harvest(tree)
+    def _render(self, mode: Mode, start: Tree) -> tuple[Tree, Sight]:
+        """A template may count on seeing all its resources as soon as it sees one, as in a cluster."""
+        sight = Sight(self.inquiry, self.root.key, mode)
+        try:
+            return Renderer(self.inquiry, self.root, sight).render(start), sight
+        except StepFatal:
+            sight = Sight(self.inquiry, self.root.key, mode, eager=True)
+            with suppress(Fatal):
+                return Renderer(self.inquiry, self.root, sight).render(start), sight
+            raise
 
-    def _forecast(self, tree: Tree) -> tuple[Tree, bool]:
-        """A Composition may well choke on a placeholder, and that is no fault."""
-        for mode in (Mode.FORECAST, Mode.ROUGH_FORECAST):
-            try:
-                sight = Sight(self.inquiry, self.root.key, mode)
-                return Renderer(self.inquiry, self.root, sight).render(tree), mode is Mode.FORECAST
-            except (Fatal, NoChoice):
-                continue
-        return {}, False
+    def _stage(self, tree: Tree) -> tuple[Staging, Tree]:
+        inquiry, now = self.inquiry, self._harvest(tree)
+        seen = {key: inquiry.ask(Answers.seen, key) for key in now.drafts}
+        unready = tuple(key for key, it in seen.items() if not (it and it.ready))
+        exact = self._foresee(Mode.FORECAST, tree) if unready else {}
+        forecast = exact or (self._foresee(Mode.ROUGH_FORECAST, tree) if unready else {})
+        probe = self._foresee(Mode.PROBE, tree) if unready and len(now.drafts) > 1 else {}
+
+        elsewhere = tuple(key for key, ready in inquiry.looked_up().items() if not ready and key not in seen)
+        unreadable = tuple(key for key in unready if inquiry.ask(Answers.unreadable, key))
+        staging = Staging(
+            catalog=inquiry.answers.library.catalog,
+            now=now,
+            later=self._harvest(forecast, is_guess=True) if forecast else None,
+            exact=bool(exact) and not inquiry.looks_around,
+            probe=self._harvest(probe) if probe else None,
+            unready=unready,
+            unready_elsewhere=elsewhere,
+            unreadable=unreadable + tuple(key for key in elsewhere if inquiry.ask(Answers.unreadable, key)),
+            before={it.key: it for it in self.family.resources(self.root.key)},
+            changed=self.changed,
+        )
+        return staging, forecast
+
+    def _harvest(self, tree: Tree, *, is_guess: bool = False) -> Harvest:
+        return Harvester(self.inquiry, self.files, self.root, is_guess=is_guess).harvest(tree)
+
+    def _foresee(self, mode: Mode, tree: Tree) -> Tree:
+        """Empty if the Composition chokes on the guesses, which is no fault."""
+        try:
+            return Renderer(self.inquiry, self.root, Sight(self.inquiry, self.root.key, mode)).render(tree)
+        except (Fatal, NoChoice):
+            return {}
 
     def _render_with_secrets(self, start: Tree) -> Tree:
         try:
-            return Renderer(self.inquiry, self.root, Sight(self.inquiry, self.root.key, Mode.REAL)).render(
-                start
-            )
+            return self._render(Mode.REAL, start)[0]
         except (Fatal, NoChoice) as error:
             step = f"step {error.step!r}" if isinstance(error, StepFatal) else "it"
-            raise Fatal(
-                f"{step} fails on the value of a secret. Its message may quote that, so it is withheld"
-            ) from None
+            message = f"{step} fails on the value of a secret. Its message may quote that, so it is withheld"
+            raise Fatal(message) from None
 
     def _assemble(self, tree: Tree, forecast: Tree, staging: Staging) -> Expansion:
         drafts, previous = staging.drafts(), self.family.desired
@@ -160,30 +187,13 @@ class Expander:
             inputs=tuple(sorted(self.inquiry.used)),
             behind=(was.behind or (previous.commit if staging.changed else "")) if was and lags else "",
             uncertain=staging.is_incomplete,
+            settled=not (staging.unready or staging.unready_elsewhere),
             waiting=waiting if not root.ready else "",
         )
         return Expansion(
             instances=(root, *others),
             drafts=(*drafts.values(), *kept.values()),
             usages=tuple(usages.values()),
-        )
-
-    def _with_secrets(self, expansion: Expansion, secrets: Secrets, later: Secrets) -> Expansion:
-        """A secret that is another's stays so. That stops nothing else of the composite."""
-        free, to_come, obstacles = {}, {}, []
-        for name in later.keys() | secrets.keys():
-            # A blank is what a template makes of a value that has not come yet. It must not wipe one out.
-            data = {key: value for key, value in secrets.get(name, {}).items() if value}
-            keys = tuple(sorted({*data, *later.get(name, ())}))
-            if obstacle := self.inquiry.ask(Answers.obstacle, name, holder_name(self.root.key), keys):
-                obstacles.append(f"{obstacle}, and is left as it is; choose another name, or remove it")
-                continue
-            stored = self.inquiry.ask(Answers.secret, name)
-            free[name] = data
-            to_come[name] = {key: SECRET_PLACEHOLDER for key in keys if key not in data and key not in stored}
-        root = replace(expansion.root, trouble="; ".join(sorted(obstacles)))
-        return replace(
-            expansion, instances=(root, *expansion.instances[1:]), secrets=free, secrets_to_come=to_come
         )
 
     def _is_the_commits_fault(self, error: Fatal) -> bool:

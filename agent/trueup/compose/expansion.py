@@ -7,7 +7,7 @@ from trueup.compose.protocol import Severity
 from trueup.compose.tree import Branch, Family, Tree
 from trueup.manifests.composites import Composite
 from trueup.manifests.managed import Draft
-from trueup.manifests.objects import Instance, SecretName, Usage
+from trueup.manifests.objects import Instance, Key, SecretName, Usage
 from trueup.manifests.problems import Problem
 from trueup.sdk import with_path
 
@@ -26,8 +26,10 @@ class Expansion:
     """The real values of its concealed fields, as JSON, by fingerprint."""
     problems: tuple[Problem, ...] = ()
     failed: bool = False
-    curious: bool = False
-    """Whether it could come out otherwise, once more of its resources have been read."""
+    memory: str | None = None
+    """What has to outlive the state. None leaves it as it is."""
+    unready: tuple[Key, ...] = ()
+    """What it composes or looks at that is not Ready, as far as it knows."""
 
     @property
     def root(self) -> Instance:
@@ -46,6 +48,7 @@ def left_as_it_was(root: Composite, family: Family, *, trouble: str = "", change
         composition=last.composition,
         inputs=last.inputs,
         ready=last.ready,
+        settled=last.settled,
         waiting=last.waiting,
         trouble=trouble,
         paused=not trouble,

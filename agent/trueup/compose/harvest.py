@@ -7,13 +7,13 @@ from trueup.compose.inquiry import Answers, Inquiry
 from trueup.compose.renderer import as_document, read_nested
 from trueup.compose.tree import Branch, Child, Sort, Tree, lineage_of
 from trueup.manifests.composites import Composite
-from trueup.manifests.compositions import Composition
+from trueup.manifests.compositions import Composition, Mode
 from trueup.manifests.fields import FieldReader
 from trueup.manifests.files import FileReader, Stranger
 from trueup.manifests.managed import Draft
-from trueup.manifests.metadata import SECRET_KEY
+from trueup.manifests.metadata import SECRET_KEY, is_name
 from trueup.manifests.objects import Composed, Key, SecretName, Usage
-from trueup.manifests.problems import Location, Report
+from trueup.manifests.problems import Location, Problem, Report
 from trueup.manifests.resolve import is_unknown
 from trueup.manifests.supporting import GitSecret, read_secret, read_usage
 
@@ -30,6 +30,8 @@ class Flaw:
     location: Location = field(compare=False)
     guessed: bool = field(compare=False)
     """Whether the object has a forecast's placeholders, which may be all that is wrong."""
+    may_fill: bool = field(default=False, compare=False)
+    """Whether a field is missing, and the Composition has values from the cloud that might fill it."""
 
     @property
     def is_structural(self) -> bool:
@@ -43,12 +45,14 @@ class Harvest:
     usages: dict[Key, Usage] = field(default_factory=dict)
     secrets: dict[SecretName, Mapping[str, str]] = field(default_factory=dict, repr=False)
     flaws: list[Flaw] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     skipped: set[tuple[Key, str]] = field(default_factory=set)
     """The slots of what the Compositions have, and leave out for now."""
 
 
 class Harvester:
-    def __init__(self, inquiry: Inquiry, files: FileReader, root: Composite) -> None:
+    def __init__(self, inquiry: Inquiry, files: FileReader, root: Composite, *, is_guess: bool) -> None:
+        self._is_guess = is_guess
         self._inquiry = inquiry
         self._files = files
         self._root = root
@@ -65,21 +69,32 @@ class Harvester:
                     report.error(self._root.location, f"it is {child.key}, and so is {names[child.key]!r}")
                 else:
                     names[child.key] = name
-                    self._read(child, Composed(lineage=lineage, name=name), report, harvest)
+                    prunes = branch.composition.mode is Mode.RESOURCES
+                    self._read(child, Composed(lineage=lineage, name=name), report, harvest, prunes)
                 harvest.flaws += [
                     Flaw(
                         slot=(key, name),
                         message=f"the {child.key.kind} {name!r}: {problem.message}",
                         location=_locate(branch.composition, name),
                         guessed=is_unknown(child.body),
+                        may_fill=" is required" in problem.message and _reads_the_cloud(tree),
                     )
                     for problem in report.problems
                     if not problem.warning
                 ]
+                harvest.warnings += [
+                    Problem(
+                        _locate(branch.composition, name),
+                        f"the {child.key.kind} {name!r}: {it.message}",
+                        True,
+                    )
+                    for it in report.problems
+                    if it.warning and child.sort is Sort.MANAGED
+                ]
             self._connection_secrets(branch, harvest)
         return harvest
 
-    def _read(self, child: Child, composed: Composed, report: Report, harvest: Harvest) -> None:
+    def _read(self, child: Child, composed: Composed, report: Report, harvest: Harvest, prunes: bool) -> None:
         at, key = self._root.location, child.key
         document, reader = as_document(child, at), FieldReader(report, at)
         if child.sort is Sort.COMPOSITE:
@@ -98,9 +113,12 @@ class Harvester:
         elif self._inquiry.ask(Answers.definition, (key.group, key.kind)):
             report.error(at, "a claim cannot be composed; compose its composite")
         else:
-            found = self._files.manifest(document, report)
+            found = self._files.manifest(document, report, prunes=prunes)
             if isinstance(found, Draft):
-                if not report.errors:
+                # A rule for a name cannot be held against a placeholder.
+                if self._is_guess and is_name(key.name):
+                    report.problems = [it for it in report.problems if not is_unknown(it.message)]
+                if all(it.warning for it in report.problems):
                     harvest.drafts[key] = replace(found, manifest=replace(found.manifest, composed=composed))
             elif isinstance(found, Stranger):
                 report.error(at, found.problem.message.partition(", or list the file")[0])
@@ -130,6 +148,10 @@ class Harvester:
                 )
                 for name in details.keys() - harvest.secrets[secret].keys()
             ]
+
+
+def _reads_the_cloud(tree: Tree) -> bool:
+    return any("atProvider" in str(it.composition.steps) for it in tree.values() if it.composition)
 
 
 def _locate(composition: Composition, name: str) -> Location:

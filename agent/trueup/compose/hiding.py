@@ -26,7 +26,9 @@ def conceal(
     if shown.drafts.keys() != real.drafts.keys() or shown.secrets.keys() != real.secrets.keys():
         raise Fatal(f"the value of a secret decides what it composes, or whether that is valid. {_ADVICE}")
     if SECRET_PLACEHOLDER in str([*real.secrets.values(), *(it.manifest for it in real.drafts.values())]):
-        raise Fatal("it reads a secret back from a status, where only a placeholder is kept")
+        raise Fatal(
+            "it reads a secret from a status or from another object, where only a placeholder is kept"
+        )
 
     drafts, values = {}, {}
     for key, draft in shown.drafts.items():

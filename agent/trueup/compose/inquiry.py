@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from trueup.compose.conditions import condition_status
 from trueup.compose.library import Library
 from trueup.compose.observed import observed_instance, observed_resource
 from trueup.compose.protocol import Selector
-from trueup.compose.world import Seen, World
+from trueup.compose.world import HOLDER_PREFIX, Seen, World, holder_name
+from trueup.manifests.composites import Composite
 from trueup.manifests.compositions import Composition, FunctionPackage
 from trueup.manifests.contents import Type
 from trueup.manifests.definitions import Definition
@@ -52,7 +54,8 @@ class Answers:
         return self.world.seen.get(key)
 
     def unreadable(self, key: Key) -> bool:
-        return key in self.world.unreadable
+        """For a composite, whether any of its resources is."""
+        return key in self.world.unreadable or key in self._above_unreadable
 
     def secret(self, name: SecretName) -> dict[str, str]:
         return self.world.secrets.read(name) if self.world.secrets else {}
@@ -60,8 +63,21 @@ class Answers:
     def holder(self, name: SecretName) -> str | None:
         return self.world.secrets.holder(name) if self.world.secrets else None
 
+    def has_left(self, holder: str) -> bool:
+        """Whether a secret's holder is a claim or a composite that Git no longer has."""
+        return holder.startswith(HOLDER_PREFIX) and holder not in self._holders
+
     def obstacle(self, name: SecretName, identity: str, keys: tuple[str, ...]) -> str | None:
         return self.world.secrets.obstacle(name, identity, keys) if self.world.secrets else None
+
+    @cached_property
+    def _above_unreadable(self) -> set[Key]:
+        unread = (it.composed for it in self.visible if it.key in self.world.unreadable and it.composed)
+        return {it.key for composed in unread for it in composed.lineage}
+
+    @cached_property
+    def _holders(self) -> set[str]:
+        return {holder_name(it.key) for it in self.library.contents.every(Composite)}
 
     @cached_property
     def _by_type(self) -> dict[Type, list[Managed | Instance]]:
@@ -97,6 +113,13 @@ class Inquiry:
         """Whether the render depends on objects other than its own, and the library."""
         return any(question is Answers.objects for question, *_ in self._given)
 
+    def looked_up(self) -> dict[Key, bool]:
+        """The composites and resources that the render has looked at, and whether each is Ready."""
+        found = (
+            it for (question, *_), given in self._given.items() if question is Answers.objects for it in given
+        )
+        return {_key_of(it): condition_status(it, "Ready") == "True" for it in found}
+
     def still_holds(self, answers: Answers) -> bool:
         same = all(question(answers, *rest) == answer for (question, *rest), answer in self._given.items())
         if same:
@@ -109,3 +132,10 @@ def _selects(selector: Selector, it: Object) -> bool:
     if selector.namespace and it.key.namespace not in ("", selector.namespace):
         return False
     return it.key.name == selector.name if selector.name else set(selector.labels) <= it.labels.items()
+
+
+def _key_of(body: Json) -> Key:
+    metadata = body["metadata"]
+    return Key(
+        body["apiVersion"].rpartition("/")[0], body["kind"], metadata.get("namespace", ""), metadata["name"]
+    )

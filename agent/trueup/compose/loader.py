@@ -16,6 +16,7 @@ from trueup.manifests.managed import Draft
 from trueup.manifests.objects import (
     TAKE_OVER_ANNOTATION,
     Desired,
+    Instance,
     Key,
     Object,
     Package,
@@ -23,7 +24,7 @@ from trueup.manifests.objects import (
     SecretName,
     Usage,
 )
-from trueup.manifests.problems import Location, Problem, Report
+from trueup.manifests.problems import Problem, Report
 from trueup.source.snapshot import Snapshot
 from trueup.spelling import did_you_mean, listing
 
@@ -105,7 +106,7 @@ class Loader:
                 break
             world = replace(world, frozen={**world.frozen, **excused})
 
-        problems += [*report.problems, *_of_renders(expansions), *_dropped_take_overs(expansions, world)]
+        problems += [*report.problems, *_of_renders(expansions), *_renamings(expansions, world)]
         loaded = Loaded(
             desired=desired if all(problem.warning for problem in problems) else None,
             problems=tuple(sorted(set(problems))),
@@ -217,21 +218,31 @@ def _excused(
 
 def _of_renders(expansions: Mapping[Key, Expansion]) -> Iterator[Problem]:
     """A mistake in a Composition is reported once, however many claims meet it."""
-    met_by: dict[tuple[Location, str], list[str]] = defaultdict(list)
+    met_by: dict[Problem, list[str]] = defaultdict(list)
     for key, expansion in expansions.items():
         for problem in expansion.problems:
             if problem.location.path == expansion.root.location.path and str(key) in problem.message:
                 yield problem
             else:
-                met_by[problem.location, problem.message].append(f"{key} at {expansion.root.location}")
-    for (location, message), roots in met_by.items():
-        yield Problem(location, f"{message} (rendering {listing(roots, 2)})")
+                met_by[problem].append(f"{key} at {expansion.root.location}")
+    for problem, roots in met_by.items():
+        yield replace(problem, message=f"{problem.message} (rendering {listing(roots, 2)})")
 
 
-def _dropped_take_overs(expansions: Mapping[Key, Expansion], world: World) -> Iterator[Problem]:
-    for key, expansion in expansions.items():
-        was, now = world.previous.instances.get(key), expansion.root
-        namer = was.annotations.get(TAKE_OVER_ANNOTATION) if was else None
-        if was and was.ready and namer not in (None, world.owner, now.annotations.get(TAKE_OVER_ANNOTATION)):
-            message = f"{key} has to keep `{TAKE_OVER_ANNOTATION}: {namer}`, since its names follow from that"
-            yield Problem(now.location, message)
+def _renamings(expansions: Mapping[Key, Expansion], world: World) -> Iterator[Problem]:
+    """Safety rule 6. An edit to one of these looks harmless, and would replace every resource."""
+    made = {
+        it.composed.root for key, it in world.previous.resources.items() if it.composed and key in world.seen
+    }
+    for key in made & expansions.keys():
+        was, now = (_naming(it, world.owner) for it in (world.previous.instances[key], expansions[key].root))
+        for what in (name for name in was if was[name] != now[name]):
+            message = f"{key} has resources, whose names follow from {what}, so that has to stay as it was"
+            yield Problem(expansions[key].root.location, message)
+
+
+def _naming(root: Instance, owner: str) -> dict[str, object]:
+    return {
+        f"the annotation {TAKE_OVER_ANNOTATION}": root.annotations.get(TAKE_OVER_ANNOTATION) or owner,
+        "spec.resourceRef": root.spec.get("resourceRef", {}).get("name") if root.is_claim else None,
+    }

@@ -1,14 +1,21 @@
 """What a render starts from: the composites' statuses and children, as they last were."""
 
+import json
+import re
+from base64 import b64encode
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import Any
 
 from trueup.compose.inquiry import Answers, Inquiry
 from trueup.compose.tree import Branch, Child, Family, Sort, Tree
-from trueup.compose.world import Secrets
-from trueup.manifests.objects import Key, Managed
+from trueup.compose.world import Secrets, holder_name
+from trueup.manifests.objects import SECRET_PLACEHOLDER, Key, Managed
 from trueup.manifests.shapes import as_manifest, as_object
 from trueup.sdk import get_path, with_path
+
+_RANDOM = re.compile(r"\b(rand[A-Z]\w*|randomChoice|uuid\w*|now)\b")
+_ENCODED_PLACEHOLDER = b64encode(SECRET_PLACEHOLDER.encode()).decode()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,9 +38,63 @@ def remembered(root: Key, family: Family, inquiry: Inquiry, last: Memory | None,
     real = (
         _stored(root, family, inquiry, [_revealed(it, secrets) for it in resources]) if has_secrets else shown
     )
+    if last is None and secrets and root not in family.desired.instances:
+        shown = real = _recalled(secrets.recall(holder_name(root)))
     if last is None:
         return Memory(shown=shown, real=real)
     return Memory(shown=_overlaid(shown, last.shown), real=_overlaid(real, last.real))
+
+
+def worth_keeping(tree: Tree) -> str:
+    """What could not be rendered again if the state were lost: random statuses and names, and old names."""
+    steps = (step.input for it in tree.values() if it.composition for step in it.composition.steps)
+    if not (any(it.keeps_names for it in tree.values()) or _RANDOM.search(str(list(steps)))):
+        return ""
+    return json.dumps(
+        [
+            [key, it.status, {name: child.key for name, child in it.children.items()}]
+            for key, it in tree.items()
+        ]
+    )
+
+
+def to_reveal(shown: Tree, real: Tree) -> Tree:
+    """Where the render with secrets starts: with the names and random values that the shown one has drawn."""
+    start = {}
+    for key, branch in shown.items():
+        known = real[key].children if key in real else {}
+        children = {
+            name: known[name]
+            if name in known and known[name].key == child.key and known[name].body.get("kind")
+            else replace(child, body=_without_placeholders(child.body))
+            for name, child in branch.children.items()
+        }
+        status = _without_placeholders(branch.status)
+        start[key] = Branch(status=status, children=children, resting=branch.resting, ready=branch.ready)
+    return start
+
+
+def _without_placeholders(value: Any) -> Any:
+    if isinstance(value, dict):
+        kept = {name: _without_placeholders(item) for name, item in value.items()}
+        return {name: it for name, it in kept.items() if isinstance(it, dict) or not _is_placeholder(it)}
+    return value
+
+
+def _is_placeholder(value: object) -> bool:
+    return SECRET_PLACEHOLDER in str(value) or _ENCODED_PLACEHOLDER in str(value)
+
+
+def _recalled(text: str) -> Tree:
+    """Its children are only names, with nothing to observe."""
+    return {
+        Key(*key): Branch(status=status, children={name: _named(Key(*it)) for name, it in children.items()})
+        for key, status, children in json.loads(text or "[]")
+    }
+
+
+def _named(key: Key) -> Child:
+    return Child(key=key, sort=Sort.OTHER, body={"metadata": {"name": key.name, "namespace": key.namespace}})
 
 
 def _stored(root: Key, family: Family, inquiry: Inquiry, resources: list[Managed]) -> Tree:

@@ -21,6 +21,7 @@ from trueup.manifests.composites import Composite, read_composite
 from trueup.manifests.compositions import Composition
 from trueup.manifests.definitions import Definition, pruned_status
 from trueup.manifests.fields import FieldReader
+from trueup.manifests.metadata import is_name
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.objects import TAKE_OVER_ANNOTATION, Composed, Key, SecretName
 from trueup.manifests.plain import Json, as_node
@@ -48,14 +49,17 @@ class Renderer:
         self._last: Tree = {}
         self._next: dict[Key, Branch] = {}
         self._nested: dict[Key, tuple[Json, Composite | None]] = {}
-        self._moved = False
+        self._moved = self._is_blind = False
         self._objects = 0
+        self._top_key = root.key
 
     def render(self, start: Tree) -> Tree:
         """`start` is what the first round observes. Raises `NoChoice`, `Fatal` and `Unavailable`."""
         self._last = self._start = {key: replace(branch, observed=None) for key, branch in start.items()}
         top, composed = self._top()
-        for _ in range(MOST_ROUNDS):
+        self._top_key = top.key
+        for number in range(MOST_ROUNDS):
+            self._is_blind = self._sight.eager and number == 0
             self._next, self._moved, self._objects = {}, False, 0
             self._grow(top, composed)
             self._last = self._next
@@ -108,12 +112,12 @@ class Renderer:
         composite = self._completed(composite, definition, composition)
 
         last = self._last.get(key) or Branch(status={}, children={})
-        body = with_path(as_object(composite, composite.spec), ("metadata", "uid"), uid_of(self._namer, key))
+        body = with_path(as_object(composite, composite.spec), ("metadata", "uid"), self._uid(key))
         body = merge(body, last.outcome.edits) if last.outcome else body
         earlier = {**last.resting, **last.children}
-        seen = {name: self._observe(child) for name, child in earlier.items()}
+        seen = {name: self._observe(child) for name, child in earlier.items() if not self._is_blind}
         observed = State(
-            composite=_as_observed(body, last),
+            composite=self._observe_self(composite, composed, body, last),
             resources={name: resource for name, resource in seen.items() if resource},
         )
         if observed == last.observed and composition is last.composition:
@@ -135,7 +139,7 @@ class Renderer:
         }
         warnings = [
             *(f"{format_path(path)} is not in the XRD's schema, so it is dropped" for path in dropped),
-            *_kept_names(outcome, children),
+            *(kept := _kept_names(outcome, children)),
         ]
         return Branch(
             status=status,
@@ -148,6 +152,7 @@ class Renderer:
             observed=observed,
             outcome=outcome,
             warnings=tuple(warnings),
+            keeps_names=bool(kept),
         )
 
     def _completed(self, composite: Composite, definition: Definition, composition: Composition) -> Composite:
@@ -156,7 +161,7 @@ class Renderer:
         spec = with_path(composite.spec, (*modern, "compositionRef"), {"name": composition.key.name})
         secret = composite.connection_secret
         if secret is None and composition.secrets_namespace and not modern:
-            secret = SecretName(composition.secrets_namespace, uid_of(self._namer, composite.key))
+            secret = SecretName(composition.secrets_namespace, self._uid(composite.key))
             spec[_SECRET] = secret._asdict()
         return replace(
             composite,
@@ -166,24 +171,41 @@ class Renderer:
             connection_secret=secret,
         )
 
+    def _observe_self(
+        self, composite: Composite, composed: Composed | None, body: Json, last: Branch
+    ) -> Resource:
+        is_claimed = self._root.is_claim and composed is not None and composed.parent == self._root.key
+        secrets = [
+            it
+            for it in (self._root.connection_secret if is_claimed else None, composite.connection_secret)
+            if it
+        ]
+        rendered = last.outcome.connection if last.outcome and secrets else {}
+        return Resource(
+            body=with_status(body, last.status, ready=last.ready),
+            connection=self._sight.own_connection(secrets, rendered),
+        )
+
     def _observe(self, child: Child) -> Resource | None:
         if child.sort is not Sort.COMPOSITE:
             return self._sight.child(child)
         branch = self._last.get(child.key)
         if branch is None:
-            return None
-        body = (
-            merge(as_object(branch.composite, branch.composite.spec), child.body)
-            if branch.composite
-            else None
-        )
-        return _as_observed(body or child.body, branch)
+            return Resource(body=child.body) if self._sight.eager else None
+        body, connection = child.body, {}
+        if branch.composite and branch.composition and branch.outcome:
+            body = merge(as_object(branch.composite, branch.composite.spec), body)
+            written = body, [step.input for step in branch.composition.steps]
+            connection = self._sight.nested_connection(branch.outcome.connection, written)
+        return Resource(body=with_status(body, branch.status, ready=branch.ready), connection=connection)
 
     def _child(self, parent: Json, name: str, desired: Json, earlier: Child | None) -> Child:
         group, _, version = desired["apiVersion"].rpartition("/")
         kind, catalog = desired["kind"], self._inquiry.answers.library.catalog
         is_same = earlier is not None and (earlier.key.group, earlier.key.kind) == (group, kind)
-        body = child_of(parent, name, desired, earlier.body if earlier and is_same else None)
+        # A name that lacks a sibling's value could not have been applied, and so it does not stick.
+        sticks = earlier is not None and is_same and is_name(earlier.key.name)
+        body = child_of(parent, name, desired, earlier.body if earlier and sticks else None)
 
         if other := self._root.annotations.get(TAKE_OVER_ANNOTATION):
             body["metadata"]["annotations"].setdefault(TAKE_OVER_ANNOTATION, other)
@@ -213,6 +235,10 @@ class Renderer:
             )
         return self._nested[child.key][1]
 
+    def _uid(self, key: Key) -> str:
+        """A claim's composite has the claim's, so that its own kind and name play no part."""
+        return uid_of(self._namer, self._root.key if key == self._top_key else key)
+
     def _definition(self, key: Key) -> Definition:
         definition = self._inquiry.ask(Answers.definition, (key.group, key.kind))
         assert definition is not None
@@ -230,16 +256,11 @@ def read_nested(child: Child, definition: Definition, at: Location, report: Repo
     return read_composite(FieldReader(report, at), as_document(child, at), definition)
 
 
-def _as_observed(body: Json, branch: Branch) -> Resource:
-    connection = branch.outcome.connection if branch.outcome else {}
-    return Resource(body=with_status(body, branch.status, ready=branch.ready), connection=connection)
-
-
 def _kept_names(outcome: Pass, children: dict[str, Child]) -> list[str]:
     asked = {name: (it.body.get("metadata") or {}).get("name") for name, it in outcome.resources.items()}
     return [
-        f"{name!r} keeps its name, {child.key.name}, although the Composition now gives another. Only the"
-        " state knows that: if it is lost, a second one is made. For a new resource, change its key too"
+        f"{name!r} keeps its name, {child.key.name}, although the Composition now gives another."
+        " For a new resource, change its key too"
         for name, child in children.items()
         if asked[name] and asked[name] != child.key.name and child.sort in (Sort.MANAGED, Sort.COMPOSITE)
     ]

@@ -5,7 +5,7 @@ still needs a sibling is kept as its forecast, which waits. So it is never made 
 never taken for a removal.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -24,8 +24,12 @@ class Staging:
     """None if all is Ready, or if the Composition cannot be rendered with placeholders."""
     exact: bool
     """Whether `later` had a placeholder for all that there will be."""
+    probe: Harvest | None
+    """As `later`, with likely values in place of placeholders."""
     unready: tuple[Key, ...]
     """Among the resources of `now`."""
+    unready_elsewhere: tuple[Key, ...]
+    """Among what it has looked up."""
     unreadable: tuple[Key, ...]
     before: Mapping[Key, Managed]
     changed: bool
@@ -36,7 +40,9 @@ class Staging:
         if not self.unready:
             return self.now.flaws
         later = self.later.flaws if self.later else []
-        lasting = [it for it in later if self.exact and (not it.guessed or it in self.now.flaws)]
+        lasting = [
+            it for it in later if self.exact and not it.may_fill and (not it.guessed or it in self.now.flaws)
+        ]
         return list(dict.fromkeys([*(it for it in (*self.now.flaws, *later) if it.is_structural), *lasting]))
 
     def drafts(self) -> dict[Key, Draft]:
@@ -47,12 +53,19 @@ class Staging:
         for key, forecast in later.items():
             was = self.before.get(key)
             if key in drafts:
-                if needs[key] and not self._is_circular(key, needs):
+                if needs[key] and not self._leads_to(key, needs[key], needs):
                     drafts[key] = _awaiting(forecast, needs[key])
             elif was and not was.awaits and not self.changed:
                 drafts[key] = Draft.linked(was)
             elif _slot(forecast.manifest) not in taken:
                 drafts[key] = _awaiting(forecast, needs[key] or self.unready)
+
+        # A value may also be cut, tested or counted, which leaves no placeholder behind to tell whose it is.
+        touchy = {key for key in self.now.drafts if not needs.get(key) and self._depends(key)}
+        for key in touchy:
+            steady = [it for it in self.unready if it not in touchy and not drafts[it].manifest.awaits]
+            if siblings := tuple(it for it in steady if not self._leads_to(key, [it], needs)):
+                drafts[key] = _awaiting(later.get(key, drafts[key]), siblings)
 
         if self.unreadable:
             # They may exist, and then this render is not the true one.
@@ -65,13 +78,10 @@ class Staging:
         missing = [it for key, it in self.before.items() if key not in drafts]
         rendered = {_slot(it.manifest) for it in self.now.drafts.values()}
         resting = self.now.skipped | {flaw.slot for flaw in self.now.flaws}
-        # A database that takes another's place has to be held, so that other must be seen to go.
-        rivals = {
-            it.manifest.kind_id
-            for key, it in self.now.drafts.items()
-            if key not in self.before and self.catalog[it.manifest.kind_id].kind.holds_data
-        }
-        in_doubt = bool(self.unready) and not (self.changed and self.exact and not self.is_incomplete)
+        # One that moves, or that a new database replaces, has to be seen to go. Its deletion waits anyway.
+        rivals = {it.manifest.kind_id for key, it in self.now.drafts.items() if key not in self.before}
+        is_sure = self.changed and not self.is_incomplete
+        in_doubt = bool(self.unready_elsewhere or (self.unready and not is_sure))
         return {
             it.key: Draft.linked(it)
             for it in missing
@@ -93,25 +103,35 @@ class Staging:
         candidates = self.later.drafts if self.later else ()
         return tuple(key for key in candidates if unknown(key) in text)
 
-    def _is_circular(self, start: Key, needs: Mapping[Key, tuple[Key, ...]]) -> bool:
-        """Then it has to go ahead without the value, and get it in an update. Doubt says yes."""
-        assert self.later is not None
+    def _depends(self, key: Key) -> bool:
+        ours = self.now.drafts[key]
+        guesses = [it for it in (self.later, self.probe) if it]
+        if any(flaw.slot == _slot(ours.manifest) for it in guesses for flaw in it.flaws):
+            return True
+        return any(_essence(it.drafts[key]) != _essence(ours) for it in guesses if key in it.drafts)
+
+    def _leads_to(self, start: Key, siblings: Iterable[Key], needs: Mapping[Key, tuple[Key, ...]]) -> bool:
+        """Whether waiting would close a circle, so that it has to go ahead. Doubt says yes."""
+        every = self.now.drafts | (self.later.drafts if self.later else {})
         visited: set[Key] = set()
-        todo = list(needs[start])
+        todo = list(siblings)
         while todo:
             key = todo.pop()
-            if key == start or not (key in self.now.drafts or needs[key]):
+            if key == start or not (key in self.now.drafts or needs.get(key)):
                 return True
             if key not in visited:
                 visited.add(key)
-                todo += [*needs[key], *self._may_refer_to(self.later.drafts[key])]
+                kinds = self._may_refer_to(every[key])
+                todo += [*needs.get(key, ()), *(k for k, it in every.items() if it.manifest.kind_id in kinds)]
         return False
 
-    def _may_refer_to(self, draft: Draft) -> list[Key]:
-        assert self.later is not None
+    def _may_refer_to(self, draft: Draft) -> set[str]:
         parent = self.catalog[draft.manifest.kind_id].kind.schema.parent
-        kinds = {it.reference.kind for it in draft.pointers} | ({parent[1].kind} if parent else set())
-        return [key for key, it in self.later.drafts.items() if it.manifest.kind_id in kinds]
+        return {it.reference.kind for it in draft.pointers} | ({parent[1].kind} if parent else set())
+
+
+def _essence(draft: Draft) -> object:
+    return draft.manifest.values, draft.manifest.initial_values, draft.manifest.external_name, draft.pointers
 
 
 def _awaiting(draft: Draft, siblings: tuple[Key, ...]) -> Draft:

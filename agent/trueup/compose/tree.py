@@ -48,6 +48,8 @@ class Branch:
     observed: State | None = field(default=None, repr=False)
     outcome: Pass | None = None
     warnings: tuple[str, ...] = ()
+    keeps_names: bool = False
+    """Whether a child has a name that the Composition no longer gives it."""
 
 
 Tree = Mapping[Key, Branch]

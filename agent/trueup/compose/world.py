@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from trueup.manifests.objects import Desired, Key, SecretName
 
+HOLDER_PREFIX = "the composite "
+
 
 @dataclass(frozen=True, kw_only=True)
 class Seen:
@@ -29,6 +31,8 @@ class Secrets(Protocol):
 
     def obstacle(self, name: SecretName, identity: str, keys: Iterable[str]) -> str | None: ...
 
+    def recall(self, identity: str) -> str: ...
+
     def fingerprint(self, value: str) -> str: ...
 
     def reveal(self, fingerprint: str) -> Any: ...
@@ -44,6 +48,8 @@ class World:
     unreadable: Collection[Key] = ()
     """The resources that may or may not exist, since the cloud would not say."""
     secrets: Secrets | None = None
+    applies: bool = False
+    """Whether the secrets that a render makes will really be stored."""
     untrusted: bool = False
     """For a pull request: no secret value reaches a function, and only confined functions run."""
     deadline: float | None = None
@@ -59,4 +65,4 @@ class World:
 
 def holder_name(root: Key) -> str:
     """The name under which a claim or a composite holds the secrets that it writes."""
-    return f"{root.group}/{root.kind}:{root.namespace}:{root.name}"
+    return f"{HOLDER_PREFIX}{'/'.join(filter(None, root))}"

@@ -72,7 +72,9 @@ def siblings(field: Field) -> tuple[str, ...]:
 class FieldReader:
     """Reads one document. A value that is wrong is reported and left out, and reading goes on."""
 
-    def __init__(self, report: Report, start: Location) -> None:
+    def __init__(self, report: Report, start: Location, *, prunes: bool = False) -> None:
+        """With `prunes`, a field that is like no known one is dropped with a warning."""
+        self._prunes = prunes
         self.report = report
         self.pointers: list[Pointer] = []
         self._places: dict[Path, Location] = {(): start}
@@ -164,8 +166,11 @@ class FieldReader:
             message = f"unknown field {where}: it has a character that is not ASCII ({name!a})"
         elif name in ("providerConfigRef", "deletionPolicy", "managementPolicies") and path != ("spec",):
             message = f"unknown field {where}; it belongs directly under spec, so check its indentation"
+        elif (hint := did_you_mean(name, [*known, *unsupported])) or not self._prunes:
+            message = f"unknown field {where}{hint}"
         else:
-            message = f"unknown field {where}{did_you_mean(name, [*known, *unsupported])}"
+            self.report.warn(node.keys[name], f"{where} is no field of this kind, so it is dropped")
+            return
         self.report.error(node.keys[name], message)
 
     def _pointer(self, node: Mapping, field: Field, path: Path, value: Any) -> bool:

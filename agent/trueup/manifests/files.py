@@ -113,12 +113,14 @@ class FileReader:
             incomplete=report.errors > errors_in_found,
         )
 
-    def manifest(self, document: Mapping, report: Report) -> Draft | Object | Stranger | None:
+    def manifest(
+        self, document: Mapping, report: Report, *, prunes: bool = False
+    ) -> Draft | Object | Stranger | None:
         if not _has_type(document, report):
             return None
         group, _, version = document.text("apiVersion").rpartition("/")
         kind = document.text("kind")
-        reader = FieldReader(report, document.at)
+        reader = FieldReader(report, document.at, prunes=prunes)
         try:
             if (group, kind) in _ONLY_FOR_CROSSPLANE:
                 report.warn(document.at, f"{kind} is skipped: it only concerns Crossplane's own cluster")

@@ -36,6 +36,10 @@ class Metadata(Fields):
     unsupported = ("deletionGracePeriodSeconds", "deletionTimestamp")
 
 
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
 def read_header(reader: FieldReader, document: Mapping, *, namespaced: bool) -> dict[str, Any]:
     """The arguments that every `Object` takes."""
     known = ("apiVersion", "kind", "metadata", "spec", "status")

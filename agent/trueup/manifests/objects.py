@@ -254,6 +254,8 @@ class Instance(Object):
     paused: bool = False
     behind: str = ""
     """The last commit that all its resources followed, if one has been left as it was since."""
+    settled: bool = True
+    """Whether all that it composes or looks at is Ready. Until then a resource that it drops may return."""
     uncertain: bool = False
     """Whether it may yet turn out to compose more, and so be the new home of what seems removed."""
 

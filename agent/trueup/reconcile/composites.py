@@ -39,8 +39,11 @@ class Composites:
             if self._published.get(key) is expansion:
                 continue
             vault.keep_fields(expansion.fields)
-            for name, data in expansion.secrets.items():
-                if not vault.is_published(name, data):
+            if expansion.memory is not None:
+                vault.remember(holder_name(key), expansion.memory)
+            # A password that is made now would be set on the day that the agent stops only observing.
+            for name, data in () if self._observer.observe_only else expansion.secrets.items():
+                if data and not (vault.is_published(name, data) and vault.holder(name) == holder_name(key)):
                     vault.publish(name, holder_name(key), data)
                     changed.add(name)
                     self._count(key, name, f"the secret {name}")

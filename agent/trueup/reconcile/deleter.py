@@ -7,6 +7,7 @@ from math import inf
 from trueup.catalog import AnyKind
 from trueup.compose.world import holder_name
 from trueup.manifests.objects import OWNER_TAG, Key, Managed
+from trueup.manifests.resolve import merge
 from trueup.plan.absent import settling_time
 from trueup.plan.changes import Action, Change
 from trueup.plan.facts import Parent
@@ -14,6 +15,7 @@ from trueup.plan.holds import deletion_of
 from trueup.plan.ledger import Operation, Phase, Record
 from trueup.plan.ownership import standing, tag_of
 from trueup.plan.removals import applied_resource, is_part_of, protector, users_of
+from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.applier import OVERTAKEN
 from trueup.reconcile.books import Books
 from trueup.reconcile.jobs import POLL, Again, Deletion, Job
@@ -24,6 +26,7 @@ from trueup.state.values import Occasion
 
 HELD_NOTE = "its deletion is held"
 DELETING_NOTE = "deleting"
+UNRENDERED_NOTE = "is not Ready or not rendered in full, and may turn out to compose it"
 
 
 class Deleter:
@@ -96,7 +99,7 @@ class Deleter:
                 return True
             reason = "the head of Git cannot be read or is refused, and it may take the removal back"
         elif not reason and (composite := self._unfinished_composite(record)):
-            reason = f"{composite} is not rendered in full, and may turn out to compose it"
+            reason = f"{composite} {UNRENDERED_NOTE}"
         elif not reason and (blocker := self._blocker(record)):
             books.parked[blocker[0]][Deletion(record.id)] = None
             reason = blocker[1]
@@ -109,18 +112,35 @@ class Deleter:
         return reason is not None
 
     def _unfinished_composite(self, record: Record) -> Key | None:
-        instances = self._books.desired.instances
-        suspects = record.departure.composites if record.departure and not record.purging else ()
-        return next((key for key in suspects if key in instances and instances[key].uncertain), None)
+        instances, composed = self._books.desired.instances, record.manifest.composed
+        if record.purging or record.departure is None:
+            return None
+        if composed and composed.root in instances and not instances[composed.root].settled:
+            return composed.root
+        return next(
+            (key for key in record.departure.composites if key in instances and instances[key].uncertain),
+            None,
+        )
 
     def _release_composite_secrets(self, record: Record) -> None:
         """With the last of its resources. While one is left, even as an orphan, they may be needed."""
         books, composed = self._books, record.manifest.composed
         if composed is None or composed.root in books.desired.instances:
             return
-        others = (it.manifest.composed for it in books.ledger if it.id != record.id)
-        if not any(it and it.root == composed.root for it in others):
-            self._observer.vault.release_all(holder_name(composed.root))
+        others = [
+            *books.desired.resources.values(),
+            *(it.manifest for it in books.ledger if it.id != record.id),
+        ]
+        if any(it.composed and it.composed.root == composed.root for it in others):
+            return
+        used = {
+            field.secret
+            for it in others
+            for field in secret_fields(
+                self._observer.catalog[it.kind_id].kind.schema, merge(it.initial_values, it.values)
+            )
+        }
+        self._observer.vault.release_all(holder_name(composed.root), but=used)
 
     def _blocker(self, record: Record) -> tuple[Job, str] | None:
         """Deletion runs in reverse reference order, and never while the resource may only have moved."""

@@ -134,8 +134,8 @@ class Follower:
         if contents.every(Composite):
             # The key has to be in the store before a preview of it can make a fingerprint that lasts.
             self._planner.observer.vault.fingerprint("")
-        before = self._before()
-        world = replace(world_of(before, self._planner, contents), **how)
+        before, applies = self._before(), not self._planner.observer.observe_only
+        world = replace(world_of(before, self._planner, contents), applies=applies, **how)
         return self._sightings.compose(self._planner, contents, before, world)
 
     def _before(self) -> Before:

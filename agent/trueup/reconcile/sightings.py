@@ -68,10 +68,9 @@ class Sightings:
 
 
 def _worth_reading(loaded: Loaded) -> Iterable[Key]:
-    for expansion in loaded.expansions.values():
-        if expansion.curious and loaded.desired:
-            resources = (loaded.desired.resources[it.manifest.key] for it in expansion.drafts)
-            yield from (it.key for it in resources if not it.awaits)
+    resources = loaded.desired.resources if loaded.desired else {}
+    unready = dict.fromkeys(key for it in loaded.expansions.values() for key in it.unready)
+    return (key for key in unready if key in resources and not resources[key].awaits)
 
 
 def _read(planner: Planner, desired: Desired, keys: list[Key], before: Before) -> Mapping[Key, Finding]:

@@ -23,7 +23,7 @@ FRESH = 30.0
 FRESH_IF_MISSING = 1.0
 
 # A secret takes 64 KiB, and Trueup's own tables grow with the repository.
-_TABLES = ("holders", "composed-fields")
+_TABLES = ("holders", "composed-fields", "memories")
 _SHARDS = "0123456789abcdef"
 _MARK = {"Key": "trueup-secret-store", "Value": "true"}
 

@@ -5,7 +5,7 @@ import json
 import secrets
 import string
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ _FROM_GIT = SecretName(RESERVED_NAMESPACE, "from-git")
 _FINGERPRINTS = SecretName(RESERVED_NAMESPACE, "fingerprints")
 _HOLDERS = SecretName(RESERVED_NAMESPACE, "holders")
 _COMPOSED_FIELDS = SecretName(RESERVED_NAMESPACE, "composed-fields")
+_MEMORIES = SecretName(RESERVED_NAMESPACE, "memories")
 
 GitSecrets = Mapping[SecretName, Mapping[str, str]]
 
@@ -154,12 +155,23 @@ class Vault:
                 self._store.remove(name, holding.keys)
             self._hold(name, _Holding("", [] if remove else holding.keys))
 
-    def release_all(self, identity: str) -> None:
-        """Remove every secret that a claim or a composite has written."""
+    def release_all(self, identity: str, *, but: Collection[SecretName]) -> None:
+        """Remove the secrets that a claim or a composite has written."""
         for text in self._store.read(_HOLDERS).values():
             holding = _Holding(*json.loads(text))
-            if holding.identity == identity:
-                self.release(SecretName(*holding.name.split("/")), identity, remove=True)
+            if holding.identity == identity and (name := SecretName(*holding.name.split("/"))) not in but:
+                self.release(name, identity, remove=True)
+        self.remember(identity, "")
+
+    def recall(self, identity: str) -> str:
+        """What a composite has left here so that it outlives the state."""
+        return self._store.get(_MEMORIES, _slot(identity)) or ""
+
+    def remember(self, identity: str, text: str) -> None:
+        if text and text != self.recall(identity):
+            self._store.put(_MEMORIES, {_slot(identity): text})
+        elif not text and self.recall(identity):
+            self._store.remove(_MEMORIES, [_slot(identity)])
 
     def _has(self, name: SecretName, key: str, value: str) -> bool:
         stored = self._store.get(name, key)
@@ -185,7 +197,7 @@ def _as_meant(stored: str) -> str:
     return stored.removeprefix("\ufeff").rstrip("\r\n")
 
 
-def _slot(name: SecretName) -> str:
+def _slot(name: SecretName | str) -> str:
     return sha256(str(name).encode()).hexdigest()[:32]
 
 
