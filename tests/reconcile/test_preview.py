@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from tests.support.manifests import REGION, aws, bucket, named, policy_text, queue, rds, topic
+from tests.support.manifests import REGION, aws, bucket, manifest, named, policy_text, queue, rds, topic
 from trueup.catalog import Catalog
 from trueup.feedback.comment import report
 from trueup.reconcile.preview import Previewer, before_in
@@ -133,16 +133,79 @@ def test_nothing_is_told_of_what_is_not_ours(trueup, moto, propose):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("drift_reads", [0, 200])
+def test_a_reference_takes_no_field_from_what_is_not_ours(trueup, moto, propose, drift_reads):
+    vpc = moto.client("ec2").create_vpc(CidrBlock="10.77.0.0/16")["Vpc"]["VpcId"]
+    theirs = aws("ec2", "VPC", "theirs", {}, annotations=named(vpc), managementPolicies=["Observe"])
+    trueup.push({"vpc.yaml": theirs})
+    group = {"name": "g", "description": "g", "vpcIdRef": {"name": "theirs"}}
+    rule = {"type": "ingress", "protocol": "tcp", "fromPort": 1, "toPort": 1}
+    rule |= {"securityGroupIdRef": {"name": "g"}, "cidrBlocksRefs": [{"name": "theirs"}]}
+    files = {"g.yaml": aws("ec2", "SecurityGroup", "g", group) + aws("ec2", "SecurityGroupRule", "r", rule)}
+
+    preview = propose(files, budget=Budget(drift_reads=drift_reads))
+    assert [it.action for it in preview.plan.changes] == ["create", "create"]
+    assert vpc in everything_in(preview) and "10.77" not in everything_in(preview)
+
+
+@pytest.mark.slow
+def test_a_field_that_the_base_takes_by_reference_is_no_change(trueup, moto, propose):
+    ec2 = moto.client("ec2")
+    vpc = ec2.create_vpc(CidrBlock="10.77.0.0/16")["Vpc"]["VpcId"]
+    group = ec2.create_security_group(GroupName="g", Description="g", VpcId=vpc)["GroupId"]
+    theirs = aws("ec2", "VPC", "theirs", {}, annotations=named(vpc), managementPolicies=["Observe"])
+    rule = {"type": "ingress", "protocol": "tcp", "fromPort": 1, "toPort": 1, "securityGroupId": group}
+    rule |= {"cidrBlocksRefs": [{"name": "theirs"}]}
+    trueup.push({"vpc.yaml": theirs, "rule.yaml": aws("ec2", "SecurityGroupRule", "r", rule)})
+
+    changed = aws("ec2", "SecurityGroupRule", "r", rule | {"description": "new"})
+    (change,) = propose({"rule.yaml": changed}).plan.changes
+    assert (change.action, [it.path for it in change.fields]) == ("update", ["description"])
+
+
+@pytest.mark.slow
+def test_naming_a_parent_of_ours_does_not_make_anothers_part_ours(trueup, moto, propose):
+    kms, tags = moto.client("kms"), [{"TagKey": "trueup-owner", "TagValue": trueup.owner}]
+    ours, theirs = (kms.create_key(Tags=it)["KeyMetadata"]["KeyId"] for it in (tags, []))
+    kms.create_alias(AliasName="alias/payroll", TargetKeyId=theirs)
+    trueup.push({"a.yaml": topic("a")})
+
+    alias = aws("kms", "Alias", "payroll", {"targetKeyId": ours}, annotations=named("payroll"))
+    shown = everything_in(propose({"alias.yaml": alias}))
+    assert theirs not in shown and "neither shown nor compared" in shown
+
+
+@pytest.mark.slow
+def test_the_day_on_which_anothers_secret_goes_is_not_told(trueup, moto, propose):
+    client = moto.client("secretsmanager")
+    client.create_secret(Name="theirs", SecretString="x")
+    due = client.delete_secret(SecretId="theirs")["DeletionDate"]
+    trueup.push({"a.yaml": topic("a")})
+
+    secret = aws("secretsmanager", "Secret", "theirs", {"name": "theirs"}, annotations=named("theirs"))
+    shown = everything_in(propose({"s.yaml": secret}))
+    assert "scheduledDeletion" in shown and f"{due:%Y-%m-%d}" not in shown
+
+
+@pytest.mark.slow
+def test_a_multi_region_of_googles_is_read(trueup, gcp, propose):
+    trueup.push({"a.yaml": topic("a")})
+    fields = {"location": "europe", "format": "DOCKER", "project": "shop"}
+    registry = manifest("artifact.gcp.upbound.io/v1beta1", "RegistryRepository", "images", fields)
+    assert [it.reason for it in propose({"r.yaml": registry}).plan.changes] == ["added in Git"]
+
+
+@pytest.mark.slow
 def test_a_guess_at_a_secret_is_never_confirmed(trueup, propose):
-    trueup.put_secret("default/db-password/password", "correct-horse")
+    trueup.put_secret("default/db-password/password", "correct\\horse")
     trueup.push({"db.yaml": rds("db")})
 
-    for guess in ("correct-horse", "battery-staple"):
+    for guess in ("correct\\horse", "battery-staple"):
         preview = propose({"s.json": plain_secret("db-password", password=guess)})
         (change,) = preview.plan.changes
         assert [it.new for it in change.fields] == ["(new secret)"]
         assert change.key in preview.touched
-        assert guess not in everything_in(preview)
+        assert guess[-5:] not in everything_in(preview)
 
         (change,) = propose({"db.yaml": rds("db", {"tags": {"guess": guess}})}).plan.changes
         assert [it.new for it in change.fields] == [guess]

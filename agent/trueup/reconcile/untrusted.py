@@ -8,8 +8,9 @@ import re
 import secrets
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -18,9 +19,9 @@ import structlog
 from trueup.catalog import Catalog
 from trueup.compose.loader import Loaded
 from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Managed, SecretName
-from trueup.manifests.resolve import as_resource, merge
+from trueup.manifests.resolve import as_resource, merge, unknown
 from trueup.plan.changes import Action, Change, Plan
-from trueup.plan.facts import Facts
+from trueup.plan.facts import Facts, Parent
 from trueup.plan.ledger import Ledger, Phase, Record
 from trueup.plan.ownership import standing, tag_of
 from trueup.plan.secret_fields import secret_fields
@@ -36,7 +37,7 @@ from trueup.spelling import count, listing
 log = structlog.get_logger()
 
 # A region becomes part of a host name, and a word such as `s3` there leads to somebody's bucket.
-_REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d{1,2}")
+_REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d{1,2}|asia|europe|us")
 
 _FAILURES: dict[type, str] = {Denied: "access was denied", Throttled: "the cloud is throttling"}
 _NOT_COMPARED = "not ours, so its fields are neither shown nor compared"
@@ -67,20 +68,24 @@ class Confinement:
         self._budget = budget
         self._deadline = time.monotonic() + budget.seconds
         self._mask = Masker()
+        self._taken, self._taken_in_base = _taken_from(self._desired), _taken_from(self._base)
         # Guards the next two.
         self._lock = threading.Lock()
         self._reads = 0
         self._foreign: set[Key] = set()
 
         self.touched = self._touched()
-        wanted = [key for key in self._desired.resources if key in self.touched]
-        others = (key for key in self._desired.resources if key not in self.touched)
+        resources = self._desired.resources
+        # What they refer to is read as well, since the state has it unblanked.
+        needed = self.touched.union(*(it.after for key, it in resources.items() if key in self.touched))
+        wanted = [key for key in resources if key in needed]
+        others = (key for key in resources if key not in needed)
         room = min(budget.drift_reads, budget.reads) - len(wanted)
         self.to_read = [*wanted, *islice(others, max(0, room))]
 
     def confine(self, planner: Planner, store: SecretStore) -> Planner:
         usual = planner.observer
-        self._mask = usual.vault.mask.sparing(repr(list(self._desired.resources.values())))
+        self._mask = usual.vault.mask.sparing("\0".join(_texts(self._desired)))
         vault = Vault(store, self._mask, read_only=True).preview(self._plain_secrets(), self._to_come)
         parts = {field.name: getattr(usual, field.name) for field in fields(usual)}
         parts |= {"vault": vault, "connections": Connections(vault, usual.clock)}
@@ -128,7 +133,7 @@ class Confinement:
     def explain(self, manifest: Managed, error: Exception) -> Exception:
         """The cloud's own words may describe the resource, so they are passed on only if it is ours."""
         record = self._ledger.managed(manifest.key)
-        if record and record.manifest == manifest:
+        if record and record.manifest == manifest and manifest.key not in self.touched:
             return error
         log.warning("a plan cannot read it", resource=str(manifest.key), cause=self._mask(str(error)))
         what = _FAILURES.get(type(error), "the request failed")
@@ -136,20 +141,30 @@ class Confinement:
         return sort(f"{what}; the log has the cause")
 
     def screen(self, facts: Facts) -> Facts:
-        if facts.found is None or self._is_ours(facts):
+        if facts.found is None or self._is_ours(facts, facts.found):
             return facts
         with self._lock:
             self._foreign.add(facts.manifest.key)
         return replace(facts, found=self._blanked(facts, facts.found))
 
-    def _is_ours(self, facts: Facts) -> bool:
+    def _is_ours(self, facts: Facts, found: Found) -> bool:
         """As things stand, and not once the plan's own adoptions have been made."""
 
         def known(record: Record | None) -> Record | None:
             return record and self._ledger.get(record.id)
 
         parent = facts.parent and replace(facts.parent, adopted=False, record=known(facts.parent.record))
-        return standing(facts.owner, facts.kind, facts.found, known(facts.record), parent).ours
+        record = known(facts.record)
+        # A manifest can keep its name and point elsewhere, or name a parent that the resource does not have.
+        if (
+            record
+            and record.place.identity != facts.place.identity
+            and not record.is_alias(facts.place, found)
+        ):
+            record = None
+        if parent and not _is_under(facts, found, parent):
+            parent = None
+        return standing(facts.owner, facts.kind, found, record, parent).ours
 
     def _blanked(self, facts: Facts, found: Found) -> Found:
         """Just as the manifest asks, but for Trueup's marks and the ids that others refer to it by."""
@@ -157,10 +172,25 @@ class Confinement:
         for tag in (OWNER_TAG, RESOURCE_TAG):
             if (mark := tag_of(facts.kind, found, tag)) and facts.kind.schema.tags_path:
                 values = with_path(values, (*facts.kind.schema.tags_path, tag), mark)
-        links = (link for manifest in self._desired.resources.values() for link in manifest.links)
-        ids = {link.value for link in links if facts.manifest.key in link.targets}
-        status = {name: value for name, value in at_provider(found).items() if name in ids}
-        return replace(found, values=values, status=status, changes=None)
+        due = found.deletion_due and "(not shown)"
+        return replace(
+            found, values=values, status=self._passed_on(facts, found), changes=None, deletion_due=due
+        )
+
+    def _passed_on(self, facts: Facts, found: Found) -> dict[str, Any]:
+        """Some references take a field, such as a VPC's addresses. Only those of the base get it."""
+        key, known = facts.manifest.key, at_provider(found)
+        allowed = set() if key in self.touched else self._taken_in_base[key]
+
+        def is_withheld(name: str) -> bool:
+            return (
+                name in facts.kind.schema.fields and name not in allowed and known[name] != facts.place.name
+            )
+
+        return {
+            name: unknown(key) if is_withheld(name) else known[name]
+            for name in self._taken[key] & known.keys()
+        }
 
     def _plain_secrets(self) -> GitSecrets:
         """A value that the base lacks is swapped for a random one: "no change" would confirm a guess."""
@@ -233,6 +263,33 @@ class _ConfinedObserver(Observer):
         except Exception as error:
             raise self.confinement.explain(manifest, error) from None
         return self.confinement.screen(facts)
+
+
+def _is_under(facts: Facts, found: Found, parent: Parent) -> bool:
+    assert facts.kind.schema.parent
+    actual = found.values.get(facts.kind.schema.parent[0]) or parent.name
+    return parent.kind.name_from(actual) == parent.kind.name_from(parent.name)
+
+
+def _taken_from(desired: Desired) -> defaultdict[Key, set[str]]:
+    """For each resource, the names of the values that references take from it."""
+    taken = defaultdict(set)
+    for link in (link for manifest in desired.resources.values() for link in manifest.links):
+        for target in link.targets:
+            taken[target].add(link.value)
+    return taken
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from _texts(list(value.items()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+    elif is_dataclass(value):
+        yield from _texts([getattr(value, field.name) for field in fields(value)])
 
 
 def _setup(desired: Desired) -> dict[Key, object]:

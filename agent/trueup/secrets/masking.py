@@ -10,21 +10,24 @@ _SHORTEST = 4
 
 class Masker:
     def __init__(self) -> None:
+        self._learned: set[str] = set()
         self._values: set[str] = set()
         self._public = ""
 
     def learn(self, value: str) -> None:
-        if len(value) >= _SHORTEST and value not in self._values:
+        if len(value) >= _SHORTEST and value not in self._learned and value not in self._public:
             forms = {value, quote(value, safe=""), json.dumps(value)[1:-1], repr(value)[1:-1]}
             # The keys inside a credentials file may be quoted one by one.
             forms.update(re.findall(r"[A-Za-z0-9+/]{20,}", value))
             self._values |= {form for form in forms if form not in self._public}
+            self._learned.add(value)
 
     def sparing(self, public: str) -> "Masker":
         """A copy that leaves alone what `public` holds: to mask a stranger's guess would confirm it."""
         masker = Masker()
         masker._public = public
-        masker._values = {value for value in self._values.copy() if value not in public}
+        for value in self._learned.copy():
+            masker.learn(value)
         return masker
 
     def __call__(self, text: str) -> str:
