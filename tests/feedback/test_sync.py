@@ -1,12 +1,13 @@
 """The status of a commit on the tracked branch."""
 
+import json
 import math
 import threading
 
 import pytest
 
 from tests.support.forges import TOKEN
-from tests.support.manifests import bucket, rds, topic
+from tests.support.manifests import aws, bucket, named, rds, topic
 from tests.support.trueup import eventually
 
 FAILED = {"github": "failure", "gitlab": "failed"}
@@ -96,6 +97,92 @@ def test_a_database_that_has_vanished_is_red_until_approved(github, repo, start,
     assert agent.store.approve([description.split()[1].rstrip(":")], 0, "a test")
     agent.cycle(10)
     assert github.state(commit) == "success"
+
+
+def test_a_repair_that_never_ends_does_not_stay_green_and_says_why(github, repo, start, moto):
+    commit = repo.commit({"infra/a.yaml": topic("a")})
+    agent = start(github, drift_interval=10)
+    agent.cycle(10)
+    moto.client("sns").delete_topic(TopicArn=topics(moto)[0])
+    moto.fail("sns:CreateTopic", 400, "InvalidParameter", math.inf, message="Invalid principal in policy")
+    for _ in range(6):
+        agent.work(2)
+        agent.clock.advance(60)
+    assert states(github, commit) == ["pending", "success", "pending"]
+    description = github.history(commit)[-1][1]
+    assert description.startswith("Still applying Topic/a: ") and "Invalid principal" in description
+
+    moto.recover()
+    agent.work(10)
+    assert github.state(commit) == "success"
+
+
+@pytest.mark.slow
+def test_a_cause_that_is_worded_anew_for_weeks_leaves_statuses_to_spare(github, repo, start, moto):
+    commit = repo.commit({"infra/a.yaml": topic("a")})
+    agent = start(github)
+    agent.fetch()
+    for request in range(60):
+        moto.recover()
+        moto.fail("sns:CreateTopic", 403, "AuthorizationError", math.inf, message=f"not allowed ({request})")
+        agent.work(5)
+        agent.clock.advance(6 * 3600)
+    assert 2 < states(github, commit).count("failure") < 15
+
+
+@pytest.mark.slow
+def test_what_is_only_observed_has_to_be_ready_too(github, repo, start, moto):
+    kms = moto.client("kms")
+    key = kms.create_key()["KeyMetadata"]["KeyId"]
+    kms.disable_key(KeyId=key)
+    observed = aws("kms", "Key", "theirs", {}, annotations=named(key), managementPolicies=["Observe"])
+    agent = start(github, drift_interval=10)
+    alone = repo.commit({"infra/key.yaml": observed})
+    agent.cycle(10)
+    awaited = repo.commit(
+        {"infra/alias.yaml": aws("kms", "Alias", "a", {"targetKeyIdRef": {"name": "theirs"}})}
+    )
+    agent.cycle(10)
+    for commit in (alone, awaited):
+        assert github.history(commit)[-1] == ("failure", "Key/theirs: it is not Ready: Disabled")
+
+    kms.enable_key(KeyId=key)
+    agent.work(25)
+    assert github.state(awaited) == "success"
+
+
+@pytest.mark.slow
+def test_a_commit_that_changes_only_a_secret_is_pending_until_that_is_sent(github, repo, start, moto):
+    def secret(value):
+        metadata = {"name": "db-password"}
+        return json.dumps(
+            {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": value}}
+        )
+
+    repo.commit({"infra/db.yaml": rds("db"), "infra/s.json": secret("first-password")})
+    agent = start(github)
+    agent.cycle(10)
+    commit = repo.commit({"infra/s.json": secret("second-password")})
+    agent.fetch()
+    assert states(github, commit) == ["pending"]
+    agent.work(10)
+    assert states(github, commit) == ["pending", "success"]
+
+
+@pytest.mark.slow
+def test_a_deletion_is_red_only_if_waiting_will_not_end_it(github, repo, start, moto):
+    repo.commit({"infra/a.yaml": topic("a", deletionPolicy="Delete"), "infra/b.yaml": topic("b")})
+    agent = start(github)
+    agent.cycle(10)
+    commit = repo.commit({"infra/a.yaml": None})
+    moto.fail("sns:DeleteTopic", 400, "ConcurrentAccess", math.inf)
+    agent.cycle(10)
+    assert states(github, commit) == ["pending"]
+
+    moto.recover()
+    moto.fail("sns:DeleteTopic", 403, "AuthorizationError", math.inf)
+    agent.work(40)
+    assert github.history(commit)[-1][1].startswith("Topic/a: its deletion failed: ")
 
 
 def test_only_observing_is_no_success_while_anything_differs(github, repo, start):

@@ -1,24 +1,28 @@
 """`trueup/sync/OWNER`: how each commit on the tracked branch has fared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import inf
 
 from trueup.feedback.retries import Retries
 from trueup.feedback.statuses import Statuses
 from trueup.forge.interface import Forge, ForgeRefusal, State, Status
+from trueup.manifests.objects import Key
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.progress import Progress, progress
 from trueup.spelling import count, listing
 
 GRACE = 3.0
 """A failure that the engine's first retries cure is not worth a red mark."""
-REWORD_AFTER = 600.0
-"""A cause may be worded anew at every try, and GitHub takes only 1,000 statuses for a commit."""
+SLOW = 120.0
+"""Work that takes longer is named, and the commit is not green meanwhile. It may never end."""
+FIRST_REWORDING = 600.0
+"""It doubles, since a cause may be worded anew at every try and GitHub takes only 1,000 statuses."""
 LOOK_BACK = 10
 MOST_OWED = 50
 
 APPLYING = Status(State.PENDING, "Applying")
+_STILL_APPLYING = "Still applying"
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,8 @@ class SyncStatus:
         self._retries = Retries(clock, "post a commit's status")
 
         self._commit = settings.commit
-        self._failing_since = inf
-        self._posted_at = -inf
+        self._failing_since = self._applying_since = inf
+        self._posted_at, self._rewording_wait = -inf, FIRST_REWORDING
         # While the commit is applied for the first time, anything that it had before is out of date.
         self._is_new = False
         # An earlier run may have left them pending.
@@ -83,7 +87,7 @@ class SyncStatus:
         if commit != self._commit:
             self._overtake(commit)
         if commit:
-            self._judge(verdict(now, observe_only=engine.options.observe_only), last)
+            self._judge(now, last)
         if head and refusal:
             self._owe(
                 head.commit.id,
@@ -95,15 +99,20 @@ class SyncStatus:
         if self._commit and (owed is None or owed.status.state is State.PENDING):
             status = Status(State.OVERTAKEN, f"Overtaken by {later[:12]} before it was seen in sync")
             self._owe(self._commit, status, State.PENDING, *([None] if self._is_new else []))
-        self._commit, self._failing_since, self._is_new = later, inf, True
+        self._commit, self._is_new = later, True
+        self._failing_since = self._applying_since = inf
 
-    def _judge(self, status: Status, last: bool) -> None:
+    def _judge(self, now: Progress, last: bool) -> None:
+        status = verdict(now, observe_only=self._engine.options.observe_only)
         failing = status.state is State.FAILURE
         self._failing_since = min(self._failing_since, self._clock()) if failing else inf
         if failing and not last and self._clock() < self._failing_since + GRACE:
             status = APPLYING
         if status is APPLYING and last:
             status = Status(State.FAILURE, "Stopped before it was in sync")
+        self._applying_since = min(self._applying_since, self._clock()) if status is APPLYING else inf
+        if self._clock() >= self._applying_since + SLOW:
+            status = _still_applying(now)
 
         if status is not APPLYING:
             self._is_new = False
@@ -131,21 +140,36 @@ class SyncStatus:
             raise
         if (current.state if current else None) not in owed.over:
             return
-        if current and current.state is status.state is State.FAILURE:
-            is_alike = current.description.partition(": ")[0] == status.description.partition(": ")[0]
-            if is_alike and self._clock() < self._posted_at + REWORD_AFTER:
-                return
+        is_rewording = current is not None and _says_the_same(current, status)
+        if is_rewording and self._clock() < self._posted_at + self._rewording_wait:
+            return
         self._statuses.post(commit, status, self._branch())
         if self._statuses.current(commit) != current:
             self._posted_at = self._clock()
+            self._rewording_wait = 2 * self._rewording_wait if is_rewording else FIRST_REWORDING
+
+
+def _says_the_same(old: Status, new: Status) -> bool:
+    if old.state is new.state is State.FAILURE:
+        return old.description.partition(": ")[0] == new.description.partition(": ")[0]
+    return all(it.description.startswith(_STILL_APPLYING) for it in (old, new))
+
+
+def _still_applying(now: Progress) -> Status:
+    # What is being worked on says more than what waits for it.
+    causes = {key: now.unfinished[key] for key in now.under_way if key in now.unfinished} or now.unfinished
+    return Status(State.PENDING, f"{_STILL_APPLYING} {_first_of(causes)}") if causes else APPLYING
+
+
+def _first_of(causes: Mapping[Key, str]) -> str:
+    first, more = min(causes), len(causes) - 1
+    return f"{first}{f' and {more} more' if more else ''}: {causes[first]}"
 
 
 def verdict(now: Progress, *, observe_only: bool) -> Status:
     """A failure's description names its subject, and after a colon its cause."""
     if now.failing:
-        first = min(now.failing)
-        more = f" and {len(now.failing) - 1} more" if len(now.failing) > 1 else ""
-        return Status(State.FAILURE, f"{first}{more}: {now.failing[first]}")
+        return Status(State.FAILURE, _first_of(now.failing))
     if now.hold and now.vanished:
         return Status(
             State.FAILURE, f"Hold {now.hold.id}: {listing(now.vanished, 2)} vanished from the cloud"

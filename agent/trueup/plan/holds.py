@@ -1,7 +1,7 @@
 """Safety rule 4: the steps that wait for approval, and the id that releases them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trueup.manifests.objects import Key
 from trueup.plan.changes import Action, Hold
@@ -20,6 +20,8 @@ class HeldStep:
     """The last applied commit of the resource whose loss is feared."""
     reasons: tuple[str, ...]
     approved: bool = False
+    vanished: bool = False
+    """For a create: whether it would stand in for data that has gone from the cloud."""
 
     @property
     def record(self) -> str:
@@ -51,7 +53,8 @@ def held_creation(key: Key, reason: str, commit: str) -> HeldStep:
 
 def held_return(key: Key, reason: str, lost: Record | None) -> HeldStep:
     """Each loss has an id of its own, so that the approval of one never fits the next."""
-    return held_creation(key, reason, f"{lost.commit}/{lost.uid}/{lost.token}" if lost else "")
+    step = held_creation(key, reason, f"{lost.commit}/{lost.uid}/{lost.token}" if lost else "")
+    return replace(step, vanished=True)
 
 
 def hold_over(steps: Iterable[HeldStep]) -> Hold | None:

@@ -27,6 +27,8 @@ from trueup.state.values import Occasion
 HELD_NOTE = "its deletion is held"
 DELETING_NOTE = "deleting"
 UNRENDERED_NOTE = "is not Ready or not rendered in full, and may turn out to compose it"
+# How the notes begin, and end, that `progress` tells apart.
+FAILED, STOPPED, IN_TURN = "its deletion failed: ", "not deleted yet: ", " has to go first"
 
 
 class Deleter:
@@ -77,7 +79,7 @@ class Deleter:
         elif record.purging and final:
             self._keep(record, message)
         else:
-            self._explain(record, f"its deletion failed: {message}", "ReconcileError", "error")
+            self._explain(record, FAILED + message, "ReconcileError", "error")
 
     def _explain(self, record: Record, note: str, reason: str = "Waiting", level: str = "info") -> None:
         if record.departure and record.departure.note != note:
@@ -108,7 +110,7 @@ class Deleter:
         if reason and record.purging:
             self._keep(record, reason)
         elif reason:
-            self._explain(record, f"not deleted yet: {reason}")
+            self._explain(record, STOPPED + reason)
         return reason is not None
 
     def _unfinished_composite(self, record: Record) -> Key | None:
@@ -150,7 +152,7 @@ class Deleter:
                 return other.key, f"{other.key} still needs it"
             # A Usage gives way where it closes a circle, with references or with other Usages.
             if by_reference or not self._waits_for(other, record, set()):
-                return Deletion(other.id), f"{other.key} has to go first"
+                return Deletion(other.id), f"{other.key}{IN_TURN}"
         for key, manifest in books.desired.resources.items():
             if self._may_be(key, manifest, record):
                 return key, f"{key} may be the same resource, and has not been read"

@@ -14,6 +14,7 @@ from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action
 from trueup.plan.holds import hold_over
 from trueup.plan.ledger import Phase
+from trueup.reconcile import conditions
 from trueup.reconcile.books import Books, dependents_in
 from trueup.reconcile.composites import Composites
 from trueup.reconcile.planner import Before, Planner, Proposal
@@ -90,6 +91,9 @@ class Follower:
         with books.lock:
             new_secrets = vault.use_git_secrets(loaded.secrets)
             changed = self._accept(snapshot, loaded, before, proposal)
+            for key in loaded.desired.resources if new_secrets else rekeyed:
+                if key in books.statuses and books.statuses[key].synced.status:
+                    books.set_status(key, conditions.applying("a secret has changed"))
         self._accepted = snapshot, contents
         self._composites.restless.clear()
         return list(loaded.desired.resources) if new_secrets else [*changed, *rekeyed]

@@ -9,7 +9,7 @@ from trueup.plan.holds import hold_over
 from trueup.plan.ledger import Phase
 from trueup.reconcile import conditions
 from trueup.reconcile.books import Books
-from trueup.reconcile.deleter import DELETING_NOTE
+from trueup.reconcile.deleter import DELETING_NOTE, FAILED, IN_TURN, STOPPED
 from trueup.state.values import PENDING, Status
 
 
@@ -19,7 +19,7 @@ class Progress:
     unfinished: dict[Key, str]
     """What is not as Git asks, and why, leaving out what only waits for an approval."""
     failing: dict[Key, str]
-    """Those of the unfinished that mere waiting will not finish."""
+    """What the agent cannot make Ready and Synced by waiting, and why. That may be only observed."""
     under_way: list[Key]
     notes: dict[Key, str]
     """Differences that are left alone."""
@@ -42,6 +42,7 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
 
     held = {step.key for step in steps if not step.approved}
     unfinished: dict[Key, str] = {}
+    failing: dict[Key, str] = {}
     for key, manifest in resources.items():
         synced, ready = statuses[key].synced, statuses[key].ready
         if synced.reason == conditions.WAITING:
@@ -55,30 +56,31 @@ def progress(books: Books, *, observe_only: bool) -> Progress:
         elif not synced.status:
             held.discard(key)
             unfinished[key] = synced.message
-        elif not ready.status and not (observe_only or manifest.only_observes):
-            unfinished[key] = f"it is not Ready: {ready.message or ready.reason}"
+        elif not ready.status:
+            why = f"it is not Ready: {ready.message or ready.reason}"
+            if not (observe_only or manifest.only_observes):
+                unfinished[key] = why
+            elif ready != conditions.ABSENT:
+                failing[key] = why
+    failing |= {key: why for key, why in unfinished.items() if _has_failed(key, resources, statuses)}
 
-    for record in leaving:
-        if record.key not in held and record.departure and not observe_only:
-            unfinished[record.key] = record.departure.note
     under_way = [
         key for key in resources if statuses[key].synced.reason in (PENDING.reason, conditions.APPLYING)
     ]
     under_way += [it.key for it in leaving if it.departure and it.departure.note == DELETING_NOTE]
+    deleting = {
+        it.key: it.departure.note
+        for it in leaving
+        if it.departure and it.key not in held and not observe_only
+    }
+    unfinished |= deleting
+    failing |= {key: note for key, note in deleting.items() if _is_stuck(note, bool(under_way))}
+
     notes = {key: it.synced.message for key, it in statuses.items() if it.synced.status and it.synced.message}
     composites = dict(_composites(desired, statuses, stale, {*unfinished, *held}, observe_only))
     return Progress(
-        failing={key: why for key, why in composites.items() if key not in stale}
-        | {
-            key: why
-            for key, why in unfinished.items()
-            if (
-                _has_failed(key, resources, statuses) if key in resources else _is_stuck(why, bool(under_way))
-            )
-        },
-        vanished=[
-            it.key for it in steps if not it.approved and any("has vanished" in why for why in it.reasons)
-        ],
+        failing=failing | {key: why for key, why in composites.items() if key not in stale},
+        vanished=[step.key for step in steps if step.vanished and not step.approved],
         under_way=under_way + [key for key in composites if key in stale],
         notes=notes,
         total=len(resources) + len(leaving) + len(composites),
@@ -113,7 +115,7 @@ def _composites(
 def _has_failed(key: Key, resources: Mapping[Key, Managed], statuses: Mapping[Key, Status]) -> bool:
     synced, ready = statuses[key].synced, statuses[key].ready
     if synced.reason == conditions.WAITING:
-        # Any other cause is unfinished itself, and speaks for this.
+        # Any other cause is unfinished or failing itself, and speaks for this.
         waits_for = _awaited(resources[key], statuses)
         return any(it in statuses and statuses[it].synced == conditions.PAUSED for it in waits_for)
     if synced.status:
@@ -123,6 +125,6 @@ def _has_failed(key: Key, resources: Mapping[Key, Managed], statuses: Mapping[Ke
 
 def _is_stuck(note: str, others_under_way: bool) -> bool:
     """For a deletion, by the deleter's note."""
-    if note.startswith("not deleted yet"):
-        return not others_under_way and not note.endswith("has to go first")
-    return note.startswith("its deletion failed")
+    if note.startswith(STOPPED):
+        return not others_under_way and not note.endswith(IN_TURN)
+    return note.startswith(FAILED)
