@@ -58,24 +58,37 @@ def test_any_status_is_taken_and_is_not_posted_again_after_a_restart(fake, state
     assert connect(fake).status(COMMIT, "trueup/sync/y") is None
 
 
-def test_on_gitlab_a_status_only_moves_forward(gitlab):
+def test_on_gitlab_a_status_only_moves_forward_so_a_third_description_takes_a_new_job(gitlab):
     statuses = Statuses(connect(gitlab), "c")
-    for description in ("Applying", "Held", "Applying"):
+    for description in ("Applying", "Hold 1", "Hold 2"):
         statuses.post(COMMIT, Status(State.PENDING, description), "main")
+        assert connect(gitlab).status(COMMIT, "c") == Status(State.PENDING, description)
     statuses.post(COMMIT, Status(State.FAILURE, "Denied"), "main")
     statuses.post(COMMIT, Status(State.SUCCESS, "In sync"), "main")
-    assert [state for state, _ in gitlab.history(COMMIT)] == ["pending", "running", "failed", "success"]
+    states = [state for state, _ in gitlab.history(COMMIT)]
+    assert states == ["pending", "running", "canceled", "pending", "failed", "success"]
+
+
+@pytest.mark.parametrize("on", [PULL, "main"], ids=["merge request", "branch"])
+def test_on_gitlab_a_pipeline_that_starts_meanwhile_leaves_no_job_pending(gitlab, on):
+    statuses = Statuses(connect(gitlab), "c")
+    add_pulls(gitlab, [1])
+    statuses.post(COMMIT, Status(State.PENDING, "Planning"), on)
+    gitlab.pulls[1]["pipeline"] = gitlab.start_pipeline(COMMIT, PULL.ref if on is PULL else on)
+    statuses.post(COMMIT, Status(State.FAILURE, "Blocked"), on)
+    assert [it["status"] for it in gitlab.jobs(COMMIT)] == ["failed", "failed"]
 
 
 def test_on_gitlab_a_status_joins_the_pipeline_and_a_clash_is_not_taken_for_done(gitlab):
     statuses, done = Statuses(connect(gitlab), "c"), Status(State.SUCCESS, "ok")
-    add_pulls(gitlab, [1], pipeline={"id": 9, "sha": COMMIT, "project_id": 1, "ref": PULL.ref})
+    pipeline = gitlab.start_pipeline(COMMIT, PULL.ref)
+    add_pulls(gitlab, [1], pipeline=pipeline)
     gitlab.refuse(409, "Another update to this commit status is in progress", only="POST")
     with pytest.raises(ForgeError):
         statuses.post(COMMIT, done, PULL)
     gitlab.failure = None
     statuses.post(COMMIT, done, PULL)
-    assert gitlab.statuses[0]["pipeline_id"] == 9
+    assert gitlab.statuses[0]["pipeline_id"] == pipeline["id"]
 
 
 def test_githubs_cap_on_statuses_is_final(github):
@@ -84,6 +97,16 @@ def test_githubs_cap_on_statuses_is_final(github):
     for _ in range(3):
         statuses.post(COMMIT, Status(State.SUCCESS, "ok"), "main")
     assert [status for method, _, status in github.requests if method == "POST"] == [422]
+
+
+def test_no_other_refusal_of_a_status_is_taken_for_done(github):
+    statuses, red = Statuses(connect(github), "c"), Status(State.FAILURE, "Denied")
+    github.refuse(422, "No commit found for SHA", only="POST")
+    with pytest.raises(ForgeError):
+        statuses.post(COMMIT, red, "main")
+    github.failure = None
+    statuses.post(COMMIT, red, "main")
+    assert github.state(COMMIT) == "failure"
 
 
 @pytest.mark.parametrize(

@@ -265,6 +265,19 @@ class FakeGitLab(FakeForge):
     longest_comment, invalid = 1_000_000, 400
     login = "robot"
 
+    def __init__(self, repo, clock):
+        self.pipelines = []
+        super().__init__(repo, clock)
+
+    def start_pipeline(self, commit, ref):
+        self.pipelines.append({"id": next(self._ids), "sha": commit, "ref": ref, "project_id": 1})
+        return self.pipelines[-1]
+
+    def jobs(self, commit):
+        """A status is a job in a pipeline, where it hides an earlier one of its name."""
+        newest = {(it["pipeline_id"], it["name"]): it for it in self.statuses if it["commit"] == commit}
+        return [{**it, "status": it["state"]} for it in newest.values()]
+
     def routes(self):
         project = "/projects/acme%2Finfra"
         return {
@@ -285,10 +298,17 @@ class FakeGitLab(FakeForge):
         )
 
     def _jobs(self, request, commit):
-        jobs = {it["id"]: {**it, "status": it["state"]} for it in self.statuses if it["commit"] == commit}
-        return self._paged(
-            request, [it for it in jobs.values() if request.args.get("name") in (None, it["name"])]
-        )
+        named = [it for it in self.jobs(commit) if request.args.get("name") in (None, it["name"])]
+        return self._paged(request, named)
+
+    def _pipeline_for(self, status):
+        wanted = {"sha": status["commit"], "ref": status.get("ref"), "id": status.get("pipeline_id")}
+        for pipeline in reversed(self.pipelines):
+            if all(value in (None, pipeline[name]) for name, value in wanted.items()):
+                return pipeline
+        if wanted["id"]:
+            raise Refused(404, "404 Pipeline for pipeline_id, sha and ref Not Found")
+        return self.start_pipeline(status["commit"], status.get("ref", "main"))
 
     def _add_status(self, request, commit):
         status, state = {**request.json, "commit": commit}, request.json["state"]
@@ -298,7 +318,13 @@ class FakeGitLab(FakeForge):
             raise Refused(400, "is too long (maximum is 255 characters)")
         if not (status.get("ref") or self.repo.git("branch", "--contains", commit)):
             raise Refused(404, "404 References for commit Not Found")
-        same = [it for it in self.statuses if (it["commit"], it["name"]) == (commit, status["name"])]
+        pipeline = self._pipeline_for(status)
+        status |= {"pipeline_id": pipeline["id"], "ref": pipeline["ref"]}
+        same = [
+            it
+            for it in self.jobs(commit)
+            if (it["pipeline_id"], it["name"]) == (pipeline["id"], status["name"])
+        ]
         job = same[-1] if same and same[-1]["state"] in ("pending", "running") else None
         if job and state in ("pending", job["state"]):
             event = "enqueue" if state == "pending" else "run"

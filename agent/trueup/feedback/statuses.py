@@ -38,9 +38,9 @@ class Statuses:
         try:
             self._forge.post_status(commit, self._context, status, on)
         except ForgeRefusal as refusal:
-            if refusal.code != 422:
+            # GitHub allows a commit 1,000, and that is final.
+            if "maximum number of statuses" not in str(refusal):
                 raise
-            # As when a commit has had the 1,000 statuses that GitHub allows.
             log.warning("the forge will not take this status", commit=commit[:12], cause=str(refusal))
         else:
             log.info("status posted", context=self._context, commit=commit[:12], state=status.state.value)

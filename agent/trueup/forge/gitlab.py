@@ -1,18 +1,22 @@
 """GitLab, where a status is a job in a pipeline and may only move forward."""
 
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote
 
 from trueup.forge.client import Client, understood
 from trueup.forge.interface import Comment, ForgeRefusal, PullRequest, State, Status
 
-# A job cannot be made pending twice, so its second description comes with `running`. There is no third.
 _STATES = {
-    State.PENDING: ("pending", "running"),
-    State.SUCCESS: ("success",),
-    State.FAILURE: ("failed",),
-    State.OVERTAKEN: ("canceled",),
+    State.PENDING: "pending",
+    State.SUCCESS: "success",
+    State.FAILURE: "failed",
+    State.OVERTAKEN: "canceled",
 }
+_OPEN = ("pending", "running")
+
+_Place = dict[str, str | int]
+"""What tells GitLab which pipeline is meant."""
 
 
 class GitLab:
@@ -44,23 +48,32 @@ class GitLab:
 
     @understood()
     def status(self, commit: str, context: str) -> Status | None:
-        path = f"{self._path}/repository/commits/{commit}/statuses"
-        ours = [it for it in self._client.items(path, name=context, per_page=100) if it["name"] == context]
-        if not ours:
-            return None
-        newest = max(ours, key=lambda item: item["id"])
-        states = {word: state for state, words in _STATES.items() for word in words}
-        return Status(states.get(newest["status"], State.OVERTAKEN), newest["description"] or "")
+        """One that is still open counts before a later one, since it holds up its pipeline."""
+        job = max(self._jobs(commit, context), key=lambda it: (it["status"] in _OPEN, it["id"]), default=None)
+        states = {word: state for state, word in _STATES.items()} | {"running": State.PENDING}
+        return Status(states.get(job["status"], State.OVERTAKEN), job["description"] or "") if job else None
 
+    @understood()
     def post_status(self, commit: str, context: str, status: Status, on: PullRequest | str) -> None:
-        body = {"name": context, "description": status.description, **self._place(commit, on)}
-        for state in _STATES[status.state]:
+        def post(state: str, place: _Place) -> bool:
+            body = {"name": context, "description": status.description, "state": state, **place}
             try:
-                self._client.write("POST", f"{self._path}/statuses/{commit}", {**body, "state": state})
-                return
+                self._client.write("POST", f"{self._path}/statuses/{commit}", body)
             except ForgeRefusal as refusal:
                 if refusal.code != 400 or "cannot transition" not in str(refusal).lower():
                     raise
+                return False
+            return True
+
+        state, place = _STATES[status.state], self._place(commit, on)
+        # A job is made pending only once. A second description comes with `running`, a third in a new job.
+        if not post(state, place) and not post("running", place):
+            post("canceled", place)
+            post(state, place)
+        # If a newer pipeline has taken the news, the job in the older one would wait for ever.
+        for job in self._jobs(commit, context) if state not in _OPEN else ():
+            if job["status"] in _OPEN:
+                post(state, {name: job[name] for name in ("ref", "pipeline_id") if name in job})
 
     @understood()
     def comment(self, pull: PullRequest, marker: str) -> Comment | None:
@@ -78,6 +91,10 @@ class GitLab:
     def close(self) -> None:
         self._client.close()
 
+    def _jobs(self, commit: str, context: str) -> list[Any]:
+        path = f"{self._path}/repository/commits/{commit}/statuses"
+        return [it for it in self._client.items(path, name=context, per_page=100) if it["name"] == context]
+
     def _notes(self, pull: PullRequest) -> str:
         return f"{self._path}/merge_requests/{pull.number}/notes"
 
@@ -86,7 +103,7 @@ class GitLab:
         return int(self._client.get("/user")["id"])
 
     @understood()
-    def _place(self, commit: str, on: PullRequest | str) -> dict[str, str | int]:
+    def _place(self, commit: str, on: PullRequest | str) -> _Place:
         """The merge request's own pipeline if it has one, since a new one would hide it."""
         if isinstance(on, str):
             return {"ref": on}
