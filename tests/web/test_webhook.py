@@ -1,5 +1,6 @@
 import base64
 import hmac
+import tracemalloc
 
 import httpx
 import pytest
@@ -44,6 +45,18 @@ def test_nothing_else_does(monkeypatch):
         ({"X-Gitlab-Token": SECRET}, b"x" * 101),
     ) == ([401, 401, 401, 401, 413], 0)
     assert deliver("", ({"X-Gitlab-Token": ""}, BODY)) == ([404], 0)
+
+
+def test_a_body_is_not_kept_since_anyone_can_send_many():
+    piece, pieces = b"x" * 2**16, 320
+    digest = hmac.digest(SECRET.encode(), piece * pieces, "sha256").hex()
+    deliver(SECRET, ({}, BODY))
+    tracemalloc.start()
+    try:
+        assert deliver(SECRET, ({"X-Gitea-Signature": digest}, iter([piece] * pieces))) == ([202], 1)
+        assert tracemalloc.get_traced_memory()[1] < len(piece) * pieces / 2
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(("sent_id", "outcome"), [("1", ([202], 1)), ("2", ([401], 0))])

@@ -6,28 +6,45 @@ import hmac
 from collections.abc import Mapping
 
 
-def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
-    """`headers` has its names in lower case. A replay is harmless, since a webhook only wakes the poller."""
-    digest = hmac.digest(secret.encode(), body, "sha256").hex()
-    expected = {
-        "x-hub-signature-256": f"sha256={digest}",
-        "x-gitea-signature": digest,
-        "x-forgejo-signature": digest,
-        "x-gitlab-token": secret,
-    }
-    pairs = [(headers[name], value) for name, value in expected.items() if name in headers]
-    if standard := _standard_signature(secret, headers, body):
-        pairs += [(given, standard) for given in headers.get("webhook-signature", "").split()]
-    return any(hmac.compare_digest(given.encode(), value.encode()) for given, value in pairs)
+class SignatureCheck:
+    """It takes the body piece by piece, so that a stranger's requests cannot fill the memory.
+
+    A replay is harmless, since a webhook only wakes the poller.
+    """
+
+    def __init__(self, secret: str, headers: Mapping[str, str]) -> None:
+        """`headers` has its names in lower case."""
+        self._secret, self._headers = secret, headers
+        self._of_body = hmac.new(secret.encode(), digestmod="sha256")
+        key = _standard_key(secret)
+        prefix = f"{headers.get('webhook-id', '')}.{headers.get('webhook-timestamp', '')}."
+        self._standard = hmac.new(key, prefix.encode(), "sha256") if key else None
+
+    def add(self, piece: bytes) -> None:
+        self._of_body.update(piece)
+        if self._standard:
+            self._standard.update(piece)
+
+    def passes(self) -> bool:
+        headers, digest = self._headers, self._of_body.hexdigest()
+        expected = {
+            "x-hub-signature-256": f"sha256={digest}",
+            "x-gitea-signature": digest,
+            "x-forgejo-signature": digest,
+            "x-gitlab-token": self._secret,
+        }
+        pairs = [(headers[name], value) for name, value in expected.items() if name in headers]
+        if self._standard:
+            standard = "v1," + base64.b64encode(self._standard.digest()).decode()
+            pairs += [(given, standard) for given in headers.get("webhook-signature", "").split()]
+        return any(hmac.compare_digest(given.encode(), value.encode()) for given, value in pairs)
 
 
-def _standard_signature(secret: str, headers: Mapping[str, str], body: bytes) -> str | None:
+def _standard_key(secret: str) -> bytes | None:
     """For GitLab's signing token, which follows the Standard Webhooks specification."""
+    if not secret.startswith("whsec_"):
+        return None
     try:
-        key = base64.b64decode(secret.removeprefix("whsec_").encode(), validate=True)
+        return base64.b64decode(secret.removeprefix("whsec_").encode(), validate=True)
     except binascii.Error:
         return None
-    if not key or not secret.startswith("whsec_"):
-        return None
-    signed = f"{headers.get('webhook-id', '')}.{headers.get('webhook-timestamp', '')}.".encode() + body
-    return "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()

@@ -6,7 +6,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from trueup.forge.signatures import is_signed
+from trueup.forge.signatures import SignatureCheck
 
 MOST_BYTES = 25 * 2**20
 """As much as GitHub sends."""
@@ -16,15 +16,16 @@ def webhook_route(secret: str, wake: Callable[[], None]) -> Route:
     async def webhook(request: Request) -> PlainTextResponse:
         if not secret:
             return PlainTextResponse("webhooks are off; set TRUEUP_WEBHOOK_SECRET\n", 404)
-        body = bytearray()
+        check, size = SignatureCheck(secret, request.headers), 0
         try:
             async for chunk in request.stream():
-                body += chunk
-                if len(body) > MOST_BYTES:
+                check.add(chunk)
+                size += len(chunk)
+                if size > MOST_BYTES:
                     return PlainTextResponse("too large\n", 413)
         except ClientDisconnect:
             return PlainTextResponse("cut short\n", 400)
-        if not is_signed(secret, request.headers, bytes(body)):
+        if not check.passes():
             return PlainTextResponse(
                 "the signature is missing, or not made with TRUEUP_WEBHOOK_SECRET\n", 401
             )
