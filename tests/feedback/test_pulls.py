@@ -6,9 +6,12 @@ import re
 
 import pytest
 
+from tests.support.compositions import READY, api, claim
 from tests.support.forges import TOKEN
-from tests.support.manifests import aws, policy_text, queue, topic
+from tests.support.manifests import aws, policy_text, queue, rds, topic
 from tests.support.trueup import eventually
+from trueup.source.pulls import PullSource
+from trueup.source.snapshot import SourceUnavailable
 
 
 def latest(fake, number):
@@ -65,7 +68,7 @@ def test_the_hold_that_is_shown_is_the_one_that_the_agent_asks_for(fake, repo, s
     approval = fake.open({}, f"Go on\n\n{trailer}")
     agent.plans.step()
     assert "`Topic/a`" in fake.bodies(approval)[0] and "Held" not in fake.bodies(approval)[0]
-    assert f"Its commits approve {trailer.split()[1]}" in fake.bodies(approval)[0]
+    assert f"Its commits approve `{trailer.split()[1]}`" in fake.bodies(approval)[0]
     merged = fake.merge(approval)
     agent.cycle(10)
     assert (fake.state(merged), moto.client("sns").list_topics()["Topics"]) == ("success", [])
@@ -129,6 +132,94 @@ def test_a_fork_is_validated_and_the_cloud_is_not_called(fake, repo, start, moto
     agent.plans.step()
     assert latest(fake, number)[1].startswith("1 error: ")
     assert moto.calls == []
+
+
+def test_a_fork_cannot_hide_a_deletion_or_its_approval(github, repo, start, moto):
+    kept = {"infra/a.yaml": topic("a"), "infra/b.yaml": topic("b")}
+    repo.commit({"infra/db.yaml": rds("db", deletionPolicy="Delete"), **kept})
+    agent = start(github)
+    agent.cycle(10)
+    moto.forget()
+    files = {"infra/db.yaml": None, "infra/a.yaml": None}
+    number = github.open(files, "Tidy up\n\nTrueup-Approve: 4be1a07c93d2", fork=True)
+    agent.plans.step()
+
+    assert latest(github, number) == (
+        "success",
+        "1 to delete, 1 to orphan. It is valid, and from a fork, so the rest is not planned",
+    )
+    (body,) = github.bodies(number)
+    assert "`Instance/db`" in body and "its data is destroyed" in body
+    assert "Its commits approve `4be1a07c93d2`" in body
+    assert moto.calls == []
+
+
+@pytest.mark.slow
+def test_a_plan_that_cannot_be_made_does_not_leave_the_last_one_green(github, repo, start, monkeypatch):
+    def fail(*_):
+        raise SourceUnavailable("Git took too long")
+
+    repo.commit({"infra/a.yaml": topic("a")})
+    number = github.open({"infra/b.yaml": topic("b")})
+    agent = start(github)
+    agent.cycle()
+    with monkeypatch.context() as patch:
+        patch.setattr(PullSource, "merge", fail)
+        repo.commit({"infra/c.yaml": topic("c")})
+        agent.cycle()
+        assert latest(github, number)[0] == "success"
+        agent.clock.advance(61)
+        agent.plans.step()
+        assert latest(github, number)[0] == "failure" and "to create" not in github.bodies(number)[0]
+    agent.clock.advance(61)
+    agent.plans.step()
+    assert latest(github, number) == ("success", "1 to create")
+
+
+@pytest.mark.slow
+def test_it_turns_green_once_what_blocked_it_is_gone_from_the_cloud(github, repo, start, moto):
+    repo.commit({"infra/a.yaml": topic("a")})
+    in_the_way = moto.client("sns").create_topic(Name="b")["TopicArn"]
+    number = github.open({"infra/b.yaml": topic("b")})
+    agent = start(github)
+    agent.cycle()
+    assert latest(github, number)[0] == "failure"
+    moto.client("sns").delete_topic(TopicArn=in_the_way)
+    agent.clock.advance(31)
+    agent.plans.step()
+    assert latest(github, number) == ("success", "1 to create")
+
+
+@pytest.mark.slow
+def test_neither_a_fork_nor_a_busy_base_keeps_a_plan_stale(github, repo, start, monkeypatch):
+    def move_base(name):
+        base = repo.commit({f"infra/{name}.yaml": topic(name)})
+        agent.cycle()
+        return [number for number in (1, 2) if base[:12] in github.bodies(number)[0]]
+
+    repo.commit({"infra/a.yaml": topic("a")})
+    for name in "xy":
+        github.open({f"infra/{name}.yaml": topic(name)})
+    agent = start(github)
+    agent.cycle()
+
+    # So that a turn has time for one plan.
+    monkeypatch.setattr("trueup.feedback.pulls.LONGEST_TURN", 0)
+    github.open({"infra/z.yaml": topic("z")}, fork=True)
+    assert [move_base(name) for name in "bc"] == [[2], [1]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fork", [False, True])
+def test_time_is_bounded_though_few_bytes_change(github, repo, start, monkeypatch, fork):
+    claims = "".join(claim(f"app{number}") for number in range(3))
+    repo.commit({f"infra/{name}": text for name, text in (api(READY) | {"claims.yaml": claims}).items()})
+    agent = start(github)
+    agent.cycle()
+    monkeypatch.setattr(f"trueup.feedback.pulls.{'FORK' if fork else 'PLAN'}_SECONDS", 0)
+    number = github.open({"infra/xrd.yaml": api(READY)["xrd.yaml"] + "\n# changed\n"}, fork=fork)
+    agent.plans.step()
+    assert latest(github, number) == ("failure", "Too large to plan: it takes more than 0 s")
 
 
 @pytest.mark.slow

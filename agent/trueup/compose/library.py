@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from trueup.catalog import Catalog
 from trueup.compose.functions.registry import Functions
+from trueup.deadline import check_time
 from trueup.manifests.compositions import Composition, EnvironmentConfig, FunctionPackage
 from trueup.manifests.contents import Contents, Type
 from trueup.manifests.objects import Key
@@ -32,6 +33,7 @@ class Library:
     def check(self, checked: dict[Key, tuple[object, list[Problem]]]) -> Iterator[Problem]:
         """`checked` keeps each Composition's problems from one commit to the next."""
         for composition in (it for listed in self.compositions.values() for it in listed):
+            check_time()
             yield from self._check_type(composition)
             subject = id(composition), composition, self.functions
             if checked.get(composition.key, (None,))[0] != subject:

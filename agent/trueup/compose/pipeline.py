@@ -16,6 +16,7 @@ from trueup.compose.protocol import (
     State,
     Unavailable,
 )
+from trueup.deadline import check_time
 from trueup.manifests.compositions import Composition, Mode
 from trueup.manifests.objects import SecretName
 from trueup.manifests.plain import Json
@@ -92,6 +93,7 @@ def run_pipeline(
     conditions: dict[str, Condition] = {}
     authors: dict[str, Step] = {}
     for step in composition.steps:
+        check_time()
         try:
             function = functions.resolve(step)
             given = replace(request, input=step.input, credentials=_secrets(step, credentials))

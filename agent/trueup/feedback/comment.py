@@ -1,7 +1,7 @@
 """A plan as a pull request's comment and status: the dangerous first, and cut from the other end."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -10,6 +10,7 @@ from trueup.feedback.wording import differing, spelled, totals
 from trueup.forge.interface import State, Status
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Change, FieldDiff, Hold, Plan
+from trueup.plan.removals import DESTROYS_DATA
 from trueup.reconcile.preview import Preview
 from trueup.reconcile.untrusted import IF_SQUASHED
 from trueup.spelling import count, listing
@@ -33,24 +34,23 @@ def plain_report(owner: str | None, state: State, summary: str, details: Iterabl
     return Report(Status(state, summary), "\n\n".join([_title(owner, summary), "\n".join(lines)]).strip())
 
 
-def report(preview: Preview, owner: str | None, limit: int) -> Report:
-    """Its text has at most `limit` bytes."""
+def report(preview: Preview, owner: str | None, limit: int, approvals: Collection[str] = ()) -> Report:
+    """Its text has at most `limit` bytes. `approvals` are the ids in the trailers of its own commits."""
     page, plan, errors = _Page(limit), preview.plan, preview.errors
-    if errors:
+    if plan is None:
         summary = f"{count(len(errors), 'error')}, so the agent would refuse this commit"
         status = Status(State.FAILURE, f"{count(len(errors), 'error')}: {errors[0]}")
         page.add(_title(owner, summary))
         page.section("Errors", map(_problem, errors))
-    elif plan is None:
-        status = Status(State.SUCCESS, "Valid. It comes from a fork, so it is not planned against the cloud")
-        page.add(_title(owner, status.description))
     else:
-        status = _lay_out(page, owner, plan, preview)
+        status = _lay_out(page, owner, plan, preview, approvals)
     page.section("Warnings", (_problem(it) for it in preview.problems if it.warning), folded=True)
     return Report(status, page.text)
 
 
-def _lay_out(page: "_Page", owner: str | None, plan: Plan, preview: Preview) -> Status:
+def _lay_out(
+    page: "_Page", owner: str | None, plan: Plan, preview: Preview, approvals: Collection[str]
+) -> Status:
     def is_own(change: Change) -> bool:
         if preview.touched is not None and change.key not in preview.touched:
             return False
@@ -59,14 +59,19 @@ def _lay_out(page: "_Page", owner: str | None, plan: Plan, preview: Preview) -> 
     own = [change for change in plan.changes if is_own(change)]
     others = [change for change in plan.changes if not is_own(change)]
     waiting = [it for it in others if it.action is Action.DELETE]
-    summary = totals(own) or "no changes"
+    summary = totals(own) or ("no removal seen" if preview.offline else "no changes")
     if waiting:
         summary += f"; {count(len(waiting), 'earlier deletion')} still to be done"
     if at_risk := sum(IF_SQUASHED in change.warnings for change in own):
         summary += f"; {at_risk} to delete if it is squashed"
     if plan.hold:
         summary += "; held for approval"
+    if preview.offline:
+        summary += ". It is valid, and from a fork, so the rest is not planned"
     page.add(_title(owner, summary))
+    if approvals:
+        ids = listing(map(code, sorted(approvals)))
+        page.add(f"**Its commits approve {ids}.** What that covers will not be held.")
 
     def among_own(*actions: Action) -> list[Change]:
         return [change for change in own if change.action in actions]
@@ -129,9 +134,7 @@ def _deletions(page: _Page, own: Sequence[Change], earlier: Sequence[Change], *,
     by_kind: dict[str, dict[str, list[Change]]] = {heading: {} for heading in groups}
     for heading, changes in groups.items():
         for change in changes:
-            kind = change.key.kind + (
-                " (data is destroyed)" if "its data is destroyed" in change.warnings else ""
-            )
+            kind = change.key.kind + (" (data is destroyed)" if DESTROYS_DATA in change.warnings else "")
             by_kind[heading].setdefault(kind, []).append(change)
 
     def in_full(heading: str) -> str:

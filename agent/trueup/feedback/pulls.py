@@ -1,44 +1,49 @@
 """`trueup/plan/OWNER` and the comment, for each open pull request against the tracked branch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 
 import structlog
 
+from trueup.deadline import OutOfTime, time_limit
 from trueup.feedback.comment import Report, plain_report, report
 from trueup.feedback.retries import Retries
 from trueup.feedback.statuses import Statuses
-from trueup.forge.interface import Forge, PullRequest, State, Status
-from trueup.plan.holds import hold_over
+from trueup.forge.interface import Forge, ForgeError, PullRequest, State, Status
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.planner import Before
 from trueup.reconcile.preview import Previewer
 from trueup.reconcile.progress import progress
 from trueup.source.command import TooLarge
 from trueup.source.pulls import Merge, PullSource
-from trueup.spelling import count, listing
+from trueup.spelling import count
 
 log = structlog.get_logger()
 
 LONGEST_TURN = 30.0
 """After this, the list is read again, so that a new push does not wait behind a long row of old ones."""
+PLAN_SECONDS = 300.0
+FORK_SECONDS = 120.0
+PATIENCE = 60.0
+"""With a plan that cannot be made. The forge may name a commit a little before Git can fetch it."""
 FIRST_REPLAN = 30.0
 LONGEST_REPLAN = 3600.0
 _FRAME_BYTES = 400
 
 UNTOUCHED = "Changes no manifest"
+UNPLANNED = "Cannot be planned for now. The agent's log has the cause, and it will try again"
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Review:
     head: str
     inputs: tuple[str, int]
-    report: Report
+    status: Status
     body: str
-    wants_comment: bool
+    made_at: float
     replan_at: float = inf
-    """If the cloud could not be read."""
+    """If something is blocked or unread, which the cloud or the secret store may cure with no commit."""
     replan_wait: float = FIRST_REPLAN
     posted: bool = False
 
@@ -76,13 +81,13 @@ class PullPlans:
             return
 
         inputs, is_busy = self._inputs()
-        for pull in sorted(self._open, key=lambda it: (self._is_reviewed(it), it.fork, -it.number)):
+        for pull in sorted(self._open, key=self._turn):
             subject = pull.number, pull.head
             is_stale = self._is_stale(pull, inputs, is_busy)
             if (is_stale or not self._reviews[pull.number].posted) and self._retries.is_due(subject):
                 with self._retries.attempt(subject, pull_request=pull.number):
                     if is_stale:
-                        self._reviews[pull.number] = self._review(pull)
+                        self._renew(pull)
                     # A plan that a stop has cut short says nothing of the pull request.
                     if self._engine.books.stopping:
                         return
@@ -110,6 +115,11 @@ class PullPlans:
     def _is_reviewed(self, pull: PullRequest) -> bool:
         return pull.number in self._reviews and self._reviews[pull.number].head == pull.head
 
+    def _turn(self, pull: PullRequest) -> tuple[bool, float, int]:
+        """Forks last. Otherwise new pushes, and then the plan that has waited longest."""
+        made_at = self._reviews[pull.number].made_at if self._is_reviewed(pull) else -inf
+        return pull.fork, made_at, -pull.number
+
     def _is_stale(self, pull: PullRequest, inputs: tuple[str, int], is_busy: bool) -> bool:
         if not self._is_reviewed(pull):
             return True
@@ -118,47 +128,61 @@ class PullPlans:
             return True
         return review.inputs != inputs and not is_busy
 
-    def _review(self, pull: PullRequest) -> _Review:
+    def _renew(self, pull: PullRequest) -> None:
+        """If that keeps failing, the pull request must not stay pending, or green for an earlier base."""
+        last = self._reviews.pop(pull.number, None)
         inputs, _ = self._inputs()
-        base, wants_comment, is_whole = inputs[0], True, True
         try:
-            merge, before = self._source.merge(base, pull.ref, pull.head), self._before()
-            hold = hold_over(before.holds.values())
-            if merge.touches or (hold and hold.id in merge.approvals):
-                result, is_whole = self._plan(pull, merge, before)
-            else:
-                result, wants_comment = plain_report(self._owner, State.SUCCESS, UNTOUCHED), False
-        except TooLarge as error:
-            result = plain_report(self._owner, State.FAILURE, f"Too large to plan: {error}")
+            result, is_final = self._assess(pull, inputs[0])
+        except Exception as error:
+            has_lasted = self._retries.has_failed_for((pull.number, pull.head), PATIENCE)
+            if has_lasted and not isinstance(error, ForgeError):
+                result = plain_report(self._owner, State.FAILURE, UNPLANNED)
+                self._post(pull, self._review(pull, inputs, result))
+            raise
 
-        footer = f"<sub>For {pull.head[:12]} merged into {base[:12]}.</sub>"
-        review = _Review(
-            pull.head, inputs, result, f"{self._marker}\n{result.text}\n\n{footer}", wants_comment
-        )
-        if not is_whole:
-            if self._is_reviewed(pull) and (last := self._reviews[pull.number]).replan_at != inf:
+        review = self._reviews[pull.number] = self._review(pull, inputs, result)
+        if not is_final:
+            if last and last.head == pull.head and last.replan_at != inf:
                 review.replan_wait = min(2 * last.replan_wait, LONGEST_REPLAN)
             review.replan_at = self._clock() + review.replan_wait
-        return review
 
-    def _plan(self, pull: PullRequest, merge: Merge, before: Before) -> tuple[Report, bool]:
-        """Also tells whether the cloud answered for every resource."""
-        if merge.conflicts:
-            summary = f"Conflicts with the base in {count(len(merge.conflicts), 'file')}"
-            return plain_report(self._owner, State.FAILURE, summary, merge.conflicts), True
-        if pull.fork:
-            preview = self._previewer.validate(merge.merged, before, trusted=merge.base)
-        else:
-            if self._statuses.current(pull.head) is None:
+    def _review(self, pull: PullRequest, inputs: tuple[str, int], result: Report) -> _Review:
+        footer = f"<sub>For {pull.head[:12]} merged into {inputs[0][:12]}.</sub>"
+        return _Review(
+            head=pull.head,
+            inputs=inputs,
+            status=result.status,
+            body=f"{self._marker}\n{result.text}\n\n{footer}",
+            made_at=self._clock(),
+        )
+
+    def _assess(self, pull: PullRequest, base: str) -> tuple[Report, bool]:
+        """Also tells whether the report stands until one side or the state moves."""
+        seconds = FORK_SECONDS if pull.fork else PLAN_SECONDS
+        try:
+            merge = self._source.merge(base, pull.ref, pull.head)
+            if not (merge.touches or merge.approvals):
+                return plain_report(self._owner, State.SUCCESS, UNTOUCHED), True
+            if merge.conflicts:
+                summary = f"Conflicts with the base in {count(len(merge.conflicts), 'file')}"
+                return plain_report(self._owner, State.FAILURE, summary, merge.conflicts), True
+            if not pull.fork and self._statuses.current(pull.head) is None:
                 self._statuses.post(pull.head, Status(State.PENDING, "Planning"), pull)
-            preview = self._previewer.plan(merge.merged, merge.trail_from, before, trusted=merge.base)
-        if preview.plan and merge.approvals:
-            note = (
-                f"Its commits approve {listing(sorted(merge.approvals))}. What that covers will not be held."
-            )
-            preview = replace(preview, plan=replace(preview.plan, notes=(note, *preview.plan.notes)))
-        result = report(preview, self._owner, self._forge.longest_comment - _FRAME_BYTES)
-        return result, not (preview.plan and preview.plan.unread)
+            with time_limit(seconds):
+                return self._plan(pull, merge)
+        except (TooLarge, OutOfTime) as error:
+            cause = str(error) or f"it takes more than {seconds:g} s"
+            return plain_report(self._owner, State.FAILURE, f"Too large to plan: {cause}"), True
+
+    def _plan(self, pull: PullRequest, merge: Merge) -> tuple[Report, bool]:
+        if pull.fork:
+            preview = self._previewer.validate(merge.merged, self._before(), trusted=merge.base)
+        else:
+            preview = self._previewer.plan(merge.merged, merge.trail_from, self._before(), trusted=merge.base)
+        result = report(preview, self._owner, self._forge.longest_comment - _FRAME_BYTES, merge.approvals)
+        is_red = result.status.state is State.FAILURE
+        return result, preview.plan is None or not (preview.plan.unread or is_red)
 
     def _before(self) -> Before:
         books = self._engine.books
@@ -177,12 +201,12 @@ class PullPlans:
         finally:
             # A status belongs to the commit. A fork's copy of it must not paint over a real plan.
             if not (pull.fork and any(it.head == pull.head and not it.fork for it in self._open)):
-                self._statuses.post(pull.head, review.report.status, pull)
+                self._statuses.post(pull.head, review.status, pull)
         review.posted = True
 
     def _post_comment(self, pull: PullRequest, review: _Review) -> None:
         comment = self._forge.comment(pull, self._marker)
-        if comment is None and not review.wants_comment:
+        if comment is None and review.status.description == UNTOUCHED:
             return
         if comment is None or comment.body.replace("\r\n", "\n").strip() != review.body:
             self._forge.post_comment(pull, review.body, comment)

@@ -19,6 +19,7 @@ LONGEST_OWN_WAIT = 600.0
 
 
 class _Failure(NamedTuple):
+    since: float
     wait: float
     due: float
     cause: str
@@ -34,6 +35,9 @@ class Retries:
     def is_due(self, subject: Hashable = None) -> bool:
         failure = self._failures.get(subject)
         return self._clock() >= max(self._paused_until, failure.due if failure else -inf)
+
+    def has_failed_for(self, subject: Hashable, seconds: float) -> bool:
+        return subject in self._failures and self._clock() >= self._failures[subject].since + seconds
 
     def forget(self, subject: Hashable) -> None:
         self._failures.pop(subject, None)
@@ -54,7 +58,8 @@ class Retries:
     def _failed(self, subject: Hashable, error: Exception, details: dict[str, object]) -> None:
         last, is_outage = self._failures.get(subject), isinstance(error, ForgeUnavailable)
         wait = min(2 * last.wait, LONGEST_WAIT if is_outage else LONGEST_OWN_WAIT) if last else FIRST_WAIT
-        self._failures[subject] = _Failure(wait, self._clock() + wait, str(error))
+        since = last.since if last else self._clock()
+        self._failures[subject] = _Failure(since, wait, self._clock() + wait, str(error))
         if is_outage:
             # The others go first afterwards, in case the forge fails for this subject alone.
             self._paused_until = self._clock() + wait / 2

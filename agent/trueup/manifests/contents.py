@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from trueup.catalog import Catalog
+from trueup.deadline import check_time
 from trueup.manifests.composites import Composite, read_composite
 from trueup.manifests.definitions import Definition
 from trueup.manifests.fields import FieldReader
@@ -101,6 +102,7 @@ class ContentReader:
         definitions = self._definitions(files, report)
         broken = frozenset(word for file in files if file.incomplete for word in file.words)
         for stranger in [it for file in files for it in file.strangers]:
+            check_time()
             if stranger.type in definitions:
                 files.append(self._composite(stranger, definitions[stranger.type], previous))
             else:

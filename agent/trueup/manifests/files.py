@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from trueup.catalog import Catalog, UnknownKind
+from trueup.deadline import check_time
 from trueup.manifests import nodes
 from trueup.manifests.compositions import (
     Composition,
@@ -89,6 +90,7 @@ class FileReader:
         try:
             for document in nodes.documents(path, decode(path, data), report):
                 for manifest in _manifests(document, report):
+                    check_time()
                     errors = report.errors
                     item = self.manifest(manifest, report)
                     if isinstance(item, Stranger):

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from trueup.catalog import Catalog
+from trueup.deadline import check_time
 from trueup.manifests.fields import Pointer, siblings
 from trueup.manifests.managed import Draft
 from trueup.manifests.objects import Key, Link, Managed, ProviderConfig, SecretName
@@ -52,6 +53,7 @@ class Linker:
         return self._in_order(self._identify(linked))
 
     def _link(self, draft: Draft) -> Managed:
+        check_time()
         if draft.config_name is None:
             return self._keep(draft.manifest)
         links = []

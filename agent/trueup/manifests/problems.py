@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from trueup.deadline import check_time
+
 
 @dataclass(frozen=True, order=True, slots=True)
 class Location:
@@ -39,8 +41,11 @@ class Report:
         self.errors = 0
 
     def error(self, location: Location, message: str) -> None:
+        # Finding what a misspelling meant is slow, and there may be any number of them.
+        check_time()
         self.problems.append(Problem(location, message))
         self.errors += 1
 
     def warn(self, location: Location, message: str) -> None:
+        check_time()
         self.problems.append(Problem(location, message, warning=True))

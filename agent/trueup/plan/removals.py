@@ -13,6 +13,8 @@ from trueup.plan.ledger import Ledger, Phase, Record
 from trueup.sdk import Resource
 from trueup.spelling import count, listing
 
+DESTROYS_DATA = "its data is destroyed"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Removal:
@@ -106,7 +108,7 @@ def deletion_warnings(catalog: Catalog, record: Record, ledger: Ledger) -> tuple
     resource = applied_resource(kind, record)
     warnings = []
     if kind.destroys_data(resource):
-        warnings.append("its data is destroyed")
+        warnings.append(DESTROYS_DATA)
     if protection := kind.protection(resource):
         warnings.append(f"the deletion will be refused: {protection}")
     if parts := [it for it in ledger if it.phase is Phase.ORPHANED and is_part_of(catalog, it, record)]:

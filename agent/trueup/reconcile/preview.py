@@ -16,6 +16,7 @@ from trueup.plan.ledger import Ledger
 from trueup.plan.removals import missing_configs
 from trueup.reconcile.connections import Connections
 from trueup.reconcile.observer import Observer
+from trueup.reconcile.outline import outline
 from trueup.reconcile.planner import Before, Planner
 from trueup.reconcile.sightings import Sightings, confined, world_of
 from trueup.reconcile.survey import PATIENT, Each, survey
@@ -36,7 +37,9 @@ _BASE_UNUSED = "--base is not used, since the state says what was last applied."
 @dataclass(frozen=True, kw_only=True)
 class Preview:
     plan: Plan | None = None
-    """None if there is an error, or if the manifests were only validated."""
+    """None if there is an error."""
+    offline: bool = False
+    """Whether the cloud was not asked, so that the plan has only the removals."""
     problems: tuple[Problem, ...] = ()
     touched: frozenset[Key] | None = None
     """Given a trusted base: the resources that the snapshot affects. Other changes would come without it."""
@@ -87,8 +90,13 @@ class Previewer:
         world = World(
             owner=self._owner or "", untrusted=True, deadline=time.monotonic() + self._budget.seconds
         )
-        loaded = self._loader.load(snapshot, self._origin, world, self._trusted(trusted, before, world))
-        return Preview(problems=(*loaded.problems, *_needed_configs(before, loaded)))
+        given = self._trusted(trusted, before, world)
+        loaded = self._loader.load(snapshot, self._origin, world, given)
+        preview = Preview(problems=(*loaded.problems, *_needed_configs(before, loaded)), offline=True)
+        if preview.errors or given.desired is None or loaded.desired is None:
+            return preview
+        plan, removed = outline(self._catalog, before, given.desired, loaded.desired)
+        return replace(preview, plan=plan, touched=removed)
 
     def plan(
         self,

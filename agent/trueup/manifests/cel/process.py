@@ -2,6 +2,7 @@
 
 The runtime bounds only the number of iterations, and a short expression can double a string forty times.
 One process serves all threads in turn. It starts when it is first needed, and keeps what it has compiled.
+Pull requests have another, so that a commit never waits for their rules.
 """
 
 import atexit
@@ -15,6 +16,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from trueup.deadline import is_limited
 from trueup.errors import TrueupError
 
 SECONDS = 2.0
@@ -89,6 +91,10 @@ class _Runtime:
         return process
 
 
-_runtime = _Runtime()
+_runtime, _for_strangers = _Runtime(), _Runtime()
 atexit.register(_runtime.stop)
-ask = _runtime.ask
+atexit.register(_for_strangers.stop)
+
+
+def ask(questions: Sequence[Question]) -> list[Answer]:
+    return (_for_strangers if is_limited() else _runtime).ask(questions)
