@@ -29,6 +29,7 @@ pytest_plugins = [
     "tests.support.git",
     "tests.support.gitea",
     "tests.support.ministack",
+    "tests.support.postgres",
     "tests.support.shared",
     "tests.support.trueup",
 ]

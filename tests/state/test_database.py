@@ -10,14 +10,17 @@ from trueup.manifests.objects import Desired, Key
 from trueup.source.snapshot import Commit
 from trueup.state import store as store_module
 from trueup.state import tables
-from trueup.state.database import Database
+from trueup.state.database import open_database
 from trueup.state.store import Store
 from trueup.state.values import Entry, Event, Occasion
 
 
-@pytest.fixture
-def store(tmp_path):
-    with closing(Store(Database(str(tmp_path / "100% state"), create=True))) as opened:
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def store(request, tmp_path):
+    location = (
+        str(tmp_path / "100% state") if request.param == "sqlite" else request.getfixturevalue("database")
+    )
+    with closing(Store(open_database(location, create=True))) as opened:
         yield opened
 
 

@@ -14,7 +14,7 @@ from unittest.mock import patch
 import pytest
 
 from trueup.cli.main import main
-from trueup.state.database import Database
+from trueup.state.database import open_database
 from trueup.state.store import Store
 
 OWNER = "platform"
@@ -47,12 +47,14 @@ class Trueup:
         self.state = folder / "state"
         self.secrets = folder / "secrets"
         self.log = folder / "agent.log"
+        self.cache = None
         self.owner = OWNER
         self._processes = []
 
     @property
     def variables(self):
-        return {"TRUEUP_STATE": str(self.state), "TRUEUP_SECRETS": str(self.secrets), "COLUMNS": "200"}
+        places = {"TRUEUP_STATE": self.state, "TRUEUP_SECRETS": self.secrets, "TRUEUP_CACHE": self.cache}
+        return {name: str(place) for name, place in places.items() if place} | {"COLUMNS": "200"}
 
     def __call__(self, *arguments, stdin=""):
         out, err, status = io.StringIO(), io.StringIO(), 0
@@ -72,7 +74,7 @@ class Trueup:
 
     def begin_long_ago(self):
         """Start from an empty state that is too old to make a create wait for an intent that was lost."""
-        with closing(Store(Database(str(self.state), create=True))) as store:
+        with closing(Store(open_database(str(self.state), create=True))) as store:
             store.change_settings(began=time.time() - 3600)
 
     def once(self, *flags, status=0):
@@ -133,6 +135,10 @@ class Trueup:
     def stop(self, process):
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0, self.log.read_text()
+
+    def use(self, database):
+        """Keep the state in PostgreSQL."""
+        self.state, self.cache = database, self.log.parent / "cache"
 
     def close(self):
         for process in self._processes:

@@ -64,6 +64,9 @@ def run(
     max_deletes: o.MaxDeletes = 5,
     function: o.FunctionAddresses = None,
     certificates: o.FunctionCertificates = None,
+    cache: Annotated[
+        Path | None, o.flag("cache", "Where to keep clones, if not with the state.", metavar="DIR")
+    ] = None,
     log_format: Annotated[
         o.LogFormat, o.flag("log-format", "auto is text on a terminal.")
     ] = o.LogFormat.AUTO,
@@ -79,8 +82,10 @@ def run(
     poll, drift = o.seconds(interval, "--interval"), o.seconds(drift_interval, "--drift-interval")
     limit, where = o.seconds(timeout, "--timeout"), o.address(listen)
 
+    from trueup.cli.agent import Setup
     from trueup.cli.logs import configure_logs
-    from trueup.cli.run import run_agent
+    from trueup.cli.opening import cache_folder
+    from trueup.cli.run import run_agent, run_once
     from trueup.reconcile.engine import Options
 
     masker = configure_logs(log_format, log_level)
@@ -91,13 +96,19 @@ def run(
         once=once,
         remotes=o.remotes(function, certificates),
     )
-    common, where_to = (
-        o.Common(state, owner, secrets),
-        o.ForgeFlags(forge, forge_url, forge_repo, app_id, app_key),
+    common = o.Common(state, owner, secrets)
+    setup = Setup(
+        source=source,
+        forge=o.ForgeFlags(forge, forge_url, forge_repo, app_id, app_key),
+        common=common,
+        options=options,
+        masker=masker,
+        interval=poll,
+        cache=cache_folder(common, cache),
     )
-    raise typer.Exit(
-        run_agent(source, where_to, common, options, masker, interval=poll, timeout=limit, listen=where)
-    )
+    if once:
+        raise typer.Exit(run_once(setup, limit))
+    run_agent(setup, where)
 
 
 @app.command(rich_help_panel="Apply")
@@ -305,6 +316,17 @@ def purge(
 
     query, limit = Query.parse(what, name, namespace), o.seconds(timeout, "--timeout")
     purge_orphan(o.Common(state, owner, secrets), query, cloud_id, ask=not yes, timeout=limit)
+
+
+@app.command(rich_help_panel="Decide")
+def move_state(
+    to: Annotated[str, o.flag("to", "The postgresql:// URL of an empty database.", metavar="URL")],
+    state: o.State = o.STATE,
+) -> None:
+    """Move a state from its folder to PostgreSQL. Stop the agent first."""
+    from trueup.cli.move_state import move_to_postgres
+
+    move_to_postgres(state, to)
 
 
 @app.command(rich_help_panel="Learn")

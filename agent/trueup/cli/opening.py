@@ -9,11 +9,12 @@ from typing import Any
 
 import typer
 
-from trueup.cli.options import Common, SourceFlags
+from trueup.cli.options import STATE, Common, SourceFlags
 from trueup.errors import TrueupError
+from trueup.folders import make_private_folder
 from trueup.plan.ownership import OWNER_NAME
 from trueup.source.snapshot import Source
-from trueup.state.database import FILE, Database
+from trueup.state.database import FILE, is_url, open_database
 from trueup.state.store import Store
 
 
@@ -53,19 +54,29 @@ def open_state(common: Common, *, for_agent: bool = False) -> Iterator[Store]:
     needs_owner = typer.BadParameter(
         "the first run needs --owner NAME, which marks the resources as this repository's"
     )
-    if for_agent and common.owner is None and not Path(common.state, FILE).exists():
+    if for_agent and common.owner is None and not (is_url(common.state) or Path(common.state, FILE).exists()):
         raise needs_owner
 
-    with closing(Store(Database(common.state, create=for_agent))) as store:
-        owner = store.settings().owner
-        if owner and common.owner not in (None, owner):
-            raise TrueupError(
-                f"the state in {common.state} belongs to the owner {owner!r}, not {common.owner!r};"
-                " use that name, or another --state"
-            )
-        if for_agent and not (owner or common.owner):
-            raise needs_owner
-        if for_agent:
-            # Written at every start, so that a state that cannot be written stops us here.
-            store.change_settings(owner=owner or common.owner, began=store.settings().began or time.time())
+    with closing(Store(open_database(common.state, create=for_agent))) as store:
+        with store.atomically(write=for_agent):
+            settings = store.settings()
+            if settings.owner and common.owner not in (None, settings.owner):
+                raise TrueupError(
+                    f"the state in {store.database.where} belongs to the owner {settings.owner!r},"
+                    f" not {common.owner!r}; use that name, or another --state"
+                )
+            if for_agent and not (settings.owner or common.owner):
+                raise needs_owner
+            if for_agent:
+                # Written at every start, so that a state that cannot be written stops us here.
+                store.change_settings(
+                    owner=settings.owner or common.owner, began=settings.began or time.time()
+                )
         yield store
+
+
+def cache_folder(common: Common, given: Path | None) -> Path:
+    folder = given or Path(STATE if is_url(common.state) else common.state)
+    if folder != Path(common.state):
+        make_private_folder(folder)
+    return folder

@@ -116,7 +116,7 @@ AppId = Annotated[
 ]
 AppKey = Annotated[Path | None, flag("github-app-key", "The App's private key.", panel="Forge")]
 
-State = Annotated[str, flag("state", "The folder that holds the state.", panel="Common", metavar="DIR")]
+State = Annotated[str, flag("state", "A folder, or a postgresql:// URL.", panel="Common", metavar="STATE")]
 Owner = Annotated[
     str | None, flag("owner", "The name that marks what is ours.", panel="Common", metavar="NAME")
 ]

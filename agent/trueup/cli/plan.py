@@ -26,7 +26,7 @@ from trueup.reconcile.survey import Each, Examine, Finding, in_parallel
 from trueup.secrets.store import open_store
 from trueup.source.snapshot import Source
 from trueup.spelling import count
-from trueup.state.database import NoState
+from trueup.state.errors import NoState
 
 # What GitHub takes in a comment, less some room for a marker.
 _LONGEST_MARKDOWN = 65_000

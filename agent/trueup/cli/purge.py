@@ -5,11 +5,11 @@ import time
 import typer
 
 from trueup.catalog import Catalog
+from trueup.cli.agent import new_engine
 from trueup.cli.items import Item, Query, resources
 from trueup.cli.logs import configure_logs
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, LogFormat, LogLevel
-from trueup.cli.run import new_engine
 from trueup.cli.terminal import line, show, spinner
 from trueup.errors import TrueupError
 from trueup.plan.ledger import Ledger, Phase, Record
@@ -17,7 +17,7 @@ from trueup.plan.removals import deletion_warnings
 from trueup.reconcile.engine import Options
 from trueup.reconcile.runner import Runner
 from trueup.spelling import did_you_mean, listing
-from trueup.state.database import StateInUse
+from trueup.state.errors import StateInUse
 from trueup.state.store import Store
 
 

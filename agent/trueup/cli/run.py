@@ -5,133 +5,86 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
-from pathlib import Path
-from random import Random
 
 import structlog
 
-from trueup.catalog import Catalog
-from trueup.cli.forges import connect
-from trueup.cli.opening import git_settings, open_source, open_state
-from trueup.cli.options import Common, ForgeFlags, SourceFlags
+from trueup.cli.agent import Agent, Setup, assembled
 from trueup.cli.terminal import line, show, spinner
-from trueup.feedback.threads import Feedback
-from trueup.reconcile.engine import Engine, Options
-from trueup.reconcile.preview import Previewer
+from trueup.reconcile.engine import Engine
 from trueup.reconcile.progress import Progress, progress
 from trueup.reconcile.runner import Runner
-from trueup.reconcile.survey import in_parallel
-from trueup.reconcile.untrusted import Budget
-from trueup.secrets.masking import Masker
-from trueup.secrets.store import open_store
-from trueup.secrets.vault import Vault
-from trueup.source.pulls import PullSource
-from trueup.source.snapshot import Source
 from trueup.spelling import count, listing
-from trueup.state.store import Store
+from trueup.state.errors import Disconnected, StateInUse
 
 log = structlog.get_logger()
 
 REPORT_EVERY = 15.0
-PLAN_READS_AT_ONCE = 2
-"""A pull request's plan shares the cloud's rate limits with the repair of drift."""
+REJOIN_EVERY = 1.0
 
 
-def new_engine(
-    store: Store, source: Source | None, common: Common, options: Options, masker: Masker
-) -> Engine:
-    return Engine(
-        store=store,
-        source=source,
-        catalog=Catalog.installed(),
-        vault=Vault(open_store(common.secrets, store.settings().owner), masker),
-        options=options,
-        clock=time.time,
-        random=Random(),
-        each=in_parallel,
-    )
+def run_once(setup: Setup, timeout: float) -> int:
+    with _signalled() as is_signalled, assembled(setup) as agent:
+        status = _converge(agent.engine, agent.runner, timeout, is_signalled)
+        if agent.feedback:
+            agent.feedback.finish()
+        return status
 
 
-def run_agent(
-    flags: SourceFlags,
-    forge_flags: ForgeFlags,
-    common: Common,
-    options: Options,
-    masker: Masker,
-    *,
-    interval: float,
-    timeout: float,
-    listen: tuple[str, int],
-) -> int:
-    forge, app_token = connect(forge_flags, flags, masker) or (None, None)
-    with (
-        _signalled() as is_signalled,
-        open_state(common, for_agent=True) as store,
-        closing(open_source(flags, Path(common.state, "git"), app_token)) as source,
-        ExitStack() as stack,
-    ):
-        for secret in source.secrets:
-            masker.learn(secret)
-        engine = new_engine(store, source, common, options, masker)
-        runner = Runner(engine, interval)
-        feedback = None
-        if forge:
-            branch = flags.branch and flags.branch.removeprefix("refs/heads/")
-            feedback = stack.enter_context(closing(Feedback(engine, forge, branch, masker)))
-            feedback.report_commits()
-        if options.once:
-            status = _converge(engine, runner, timeout, is_signalled)
-            if feedback:
-                feedback.finish()
-            return status
-
-        if feedback and flags.url:
-            pulls = PullSource(flags.url, cache=Path(common.state, "pulls"), **git_settings(flags, app_token))
-            stack.callback(pulls.close)
-            feedback.plan_pull_requests(pulls, _previewer(engine, source, common, masker), interval)
-        _serve(engine, runner, source, feedback, listen, is_signalled)
-        return 0
-
-
-def _previewer(engine: Engine, source: Source, common: Common, masker: Masker) -> Previewer:
-    owner = engine.books.store.settings().owner
-    return Previewer(
-        catalog=Catalog.installed(),
-        secrets=open_store(common.secrets, owner),
-        masker=masker,
-        origin=source.origin,
-        owner=owner,
-        max_deletes=engine.options.max_deletes,
-        remotes=engine.options.remotes,
-        each=partial(in_parallel, most=PLAN_READS_AT_ONCE),
-        budget=Budget(is_called_off=lambda: engine.books.stopping),
-    )
-
-
-def _serve(
-    engine: Engine,
-    runner: Runner,
-    source: Source,
-    feedback: Feedback | None,
-    listen: tuple[str, int],
-    is_signalled: Callable[[], bool],
-) -> None:
+def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
     from trueup.web.server import serving
 
-    def wake() -> None:
-        runner.wake()
-        if feedback:
-            feedback.wake()
-
+    service = _Service(setup)
     secret = os.environ.get("TRUEUP_WEBHOOK_SECRET", "").strip()
-    with serving(*listen, runner.started.is_set, webhook_secret=secret, wake=wake) as port:
-        owner = engine.books.store.settings().owner
-        log.info("started", source=source.origin, owner=owner, listen=f"{listen[0]}:{port}")
-        source.watch(runner.wake)
-        watcher = _Watcher(engine, lambda _: None, REPORT_EVERY)
-        runner.run(lambda: watcher.look() or is_signalled())
+    with _signalled() as is_signalled, closing(service):
+        # First, so that a mistake in the flags or the state stops the agent before it takes a port.
+        agent = service.join()
+        with serving(*listen, service.is_ready, webhook_secret=secret, wake=service.wake) as port:
+            owner = agent.engine.books.store.settings().owner
+            log.info("started", source=agent.source.origin, owner=owner, listen=f"{listen[0]}:{port}")
+            service.run(is_signalled)
     log.info("stopped")
+
+
+class _Service:
+    """The agent, made anew whenever it has lost its database. All that it knew is in the state."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._stack = ExitStack()
+        self.agent: Agent | None = None
+
+    def join(self) -> Agent:
+        self.agent = self._stack.enter_context(assembled(self._setup))
+        return self.agent
+
+    def run(self, is_signalled: Callable[[], bool]) -> None:
+        said = ""
+        while not is_signalled():
+            try:
+                agent, said = self.agent or self.join(), ""
+                self._work(agent, is_signalled)
+            except (Disconnected, StateInUse) as error:
+                if str(error) != said:
+                    log.error("nothing is written to the cloud until the state is back", cause=str(error))
+                said = str(error)
+                self.close()
+                time.sleep(REJOIN_EVERY)
+
+    def _work(self, agent: Agent, is_signalled: Callable[[], bool]) -> None:
+        watcher = _Watcher(agent.engine, lambda _: None, REPORT_EVERY)
+        agent.runner.run(lambda: (agent.leads and watcher.look()) or is_signalled())
+
+    def is_ready(self) -> bool:
+        agent = self.agent
+        return agent is not None and agent.runner.started.is_set()
+
+    def wake(self) -> None:
+        if agent := self.agent:
+            agent.wake()
+
+    def close(self) -> None:
+        self.agent = None
+        self._stack.close()
 
 
 def _converge(engine: Engine, runner: Runner, timeout: float, is_signalled: Callable[[], bool]) -> int:

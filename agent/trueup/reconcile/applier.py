@@ -99,6 +99,7 @@ class Applier:
             or books.desired.resources.get(key) != facts.manifest
             or current_record(books.ledger, facts) is not facts.record
             or (facts.record is not None and facts.record.id in books.writing)
+            or not books.shares.may_write(facts.manifest)
         )
 
     def _act(self, facts: Facts, decision: Decision) -> Next:

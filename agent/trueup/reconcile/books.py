@@ -3,16 +3,17 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import structlog
 
-from trueup.manifests.objects import Desired, Key
+from trueup.manifests.objects import Desired, Key, Managed
 from trueup.plan.changes import Action, Change
 from trueup.plan.holds import deletion_of
 from trueup.plan.ledger import Ledger, Phase, Record
-from trueup.reconcile.jobs import Job
+from trueup.reconcile.jobs import Job, Lane
 from trueup.reconcile.observer import Outputs, at_provider
 from trueup.sdk import Found
 from trueup.source.snapshot import Commit
@@ -41,9 +42,33 @@ def outputs_of(statuses: Mapping[Key, Status], keys: Iterable[Key]) -> dict[Key,
     }
 
 
+class Shares(Protocol):
+    """Which of the work is this process's."""
+
+    def is_ours(self, lane: Lane) -> bool: ...
+
+    def may_write(self, manifest: Managed) -> bool:
+        """Asked under the lock, before an intent is recorded."""
+
+    def confirm(self) -> None:
+        """Raises if they may have passed to another. Asked at the last moment before a write."""
+
+
+class _Alone:
+    def is_ours(self, lane: Lane) -> bool:
+        return True
+
+    def may_write(self, manifest: Managed) -> bool:
+        return True
+
+    def confirm(self) -> None:
+        pass
+
+
 class Books:
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
-        self.lock = threading.RLock()
+        self.lock: AbstractContextManager[object] = threading.RLock()
+        self.shares: Shares = _Alone()
         self.store = store
         self.clock = clock
 
@@ -85,9 +110,9 @@ class Books:
         if (record := self.ledger.get(record_id)) and replace(record, **changes) != record:
             self.save(replace(record, **changes))
 
-    def renew_intents(self) -> None:
+    def renew_intents(self, records: Iterable[Record]) -> None:
         """A create that the last process never heard back from may have gone through just now."""
-        for record in self.ledger:
+        for record in records:
             if record.intent_at and not record.seen:
                 self.amend(record.id, intent_at=self.clock())
 
@@ -125,8 +150,15 @@ class Books:
         old, new = self.statuses.get(key), self.status_after(key, synced, ready, found)
         if new == old or key not in self.desired.resources:
             return False
-        was_ready = self.is_ready(key)
         self.store.put_status(key, new)
+        self.take_status(key, new)
+        return old is None or old.synced != new.synced
+
+    def take_status(self, key: Key, new: Status) -> None:
+        """One that is in the store already."""
+        old, was_ready = self.statuses.get(key), self.is_ready(key)
+        if key not in self.desired.resources:
+            return
         self.statuses[key] = new
         if self.is_ready(key) and not (was_ready and old and old.at_provider == new.at_provider):
             self.woken += self.dependents.get(key, ())
@@ -134,7 +166,6 @@ class Books:
             composed = self.desired.resources[key].composed
             self.stale.add(composed.root if composed else key)
             self.on_stale()
-        return old is None or old.synced != new.synced
 
     def note(self, key: Key, reason: str, message: str, level: str = "warning") -> None:
         self.store.add_event(key, Event(time=self.clock(), reason=reason, message=message))

@@ -34,21 +34,28 @@ class Composites:
 
         Gives the resources that take a value from a secret which has changed.
         """
-        vault, changed = self._observer.vault, set()
+        changed: set[SecretName] = set()
         for key, expansion in expansions.items():
             if self._published.get(key) is expansion:
                 continue
-            vault.keep_fields(expansion.fields)
-            if expansion.memory is not None:
-                vault.remember(holder_name(key), expansion.memory)
-            # A password that is made now would be set on the day that the agent stops only observing.
-            for name, data in () if self._observer.observe_only else expansion.secrets.items():
-                if data and not (vault.is_published(name, data) and vault.holder(name) == holder_name(key)):
-                    vault.publish(name, holder_name(key), data)
-                    changed.add(name)
-                    self._count(key, name, f"the secret {name}")
+            with self._books.lock:
+                changed |= self._publish(key, expansion)
         self._published = dict(expansions)
         return list(self._users_of(changed, desired)) if changed else []
+
+    def _publish(self, key: Key, expansion: Expansion) -> set[SecretName]:
+        """Under the lock, as every write to the secret store is, since replicas share it."""
+        vault, changed = self._observer.vault, set()
+        vault.keep_fields(expansion.fields)
+        if expansion.memory is not None:
+            vault.remember(holder_name(key), expansion.memory)
+        # A password that is made now would be set on the day that the agent stops only observing.
+        for name, data in () if self._observer.observe_only else expansion.secrets.items():
+            if data and not (vault.is_published(name, data) and vault.holder(name) == holder_name(key)):
+                vault.publish(name, holder_name(key), data)
+                changed.add(name)
+                self._count(key, name, f"the secret {name}")
+        return changed
 
     def count_changes(self, previous: Desired, desired: Desired) -> None:
         for key, manifest in desired.resources.items():

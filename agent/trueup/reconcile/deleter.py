@@ -55,7 +55,8 @@ class Deleter:
         parent = observer.parent(cloud, kind, resource, record.place, books.ledger) if found else None
 
         with books.lock:
-            if books.stopping or books.ledger.get(record.id) is not record:
+            is_ours = books.shares.may_write(record.manifest)
+            if books.stopping or books.ledger.get(record.id) is not record or not is_ours:
                 return OVERTAKEN
             if self._is_stopped(record):
                 return None

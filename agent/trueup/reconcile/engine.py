@@ -32,7 +32,7 @@ from trueup.reconcile.sweeper import can_list, suspects
 from trueup.sdk import Busy, CloudError, Throttled
 from trueup.secrets.vault import Vault
 from trueup.source.snapshot import Source
-from trueup.state.database import StateError
+from trueup.state.errors import StateError
 from trueup.state.store import Store
 
 log = structlog.get_logger()
@@ -63,12 +63,18 @@ class Engine:
         clock: Callable[[], float],
         random: Random,
         each: Each = map,
+        shared: bool = False,
     ) -> None:
-        """The store must have its owner. With no source, the engine only carries out purges."""
+        """The store must have its owner. With no source, the engine only carries out purges.
+
+        If it is `shared` with other replicas, it has to be given to a `Replica`.
+        """
         settings, connections = store.settings(), Connections(vault, clock)
         self.options = options
         self.books = Books(store, clock)
-        self.books.renew_intents()
+        self.catalog, self.vault = catalog, vault
+        if not shared:
+            self.books.renew_intents(self.books.ledger)
         self.books.current = source is None and not settings.refused
         self.queue = WorkQueue(Limits(connections.account_of), clock)
         self._observer = Observer(
@@ -94,8 +100,8 @@ class Engine:
         self._deleter = Deleter(self.books, self._observer)
         self._lanes: dict[Key, Lane] = {}
         self._swept: dict[Sweep, list[Key]] = {}
-        self._approved: set[str] = set()
-        self._started = False
+        self.approved: set[str] = set()
+        self.has_started = False
         self._rendered_all_at = clock()
 
     def sync(self) -> None:
@@ -105,14 +111,14 @@ class Engine:
         before = books.current, self.follower.handled
         changed = self.follower.sync()
         with books.lock:
-            if changed is not None or not self._started:
-                self._take_up(changed or ())
-            if not self._started:
+            if changed is not None or not self.has_started:
+                self.take_up(changed or ())
+            if not self.has_started:
                 for key in books.desired.resources:
                     self._add(key, Priority.DRIFT)
-            if not self._started or books.current != before[0] or self.follower.handled is not before[1]:
-                self._wake_deletions()
-            self._started = True
+            if not self.has_started or books.current != before[0] or self.follower.handled is not before[1]:
+                self.wake_deletions()
+            self.has_started = True
 
     def render(self) -> None:
         """Render again the composites whose resources have changed and, once in a drift interval, all."""
@@ -128,8 +134,8 @@ class Engine:
             self._rendered_all_at = now if is_due else self._rendered_all_at
             with books.lock:
                 if changed is not None:
-                    self._take_up(changed)
-                    self._wake_deletions()
+                    self.take_up(changed)
+                    self.wake_deletions()
         finally:
             books.rendering = set()
 
@@ -137,7 +143,7 @@ class Engine:
         """Take up the approvals and purges that commands have left in the store."""
         books = self.books
         purges = books.store.purges()
-        if self.follower and (purges or self._approved != set(books.store.approved())):
+        if self.follower and (purges or self.approved != set(books.store.approved())):
             # Git first: a manifest that was restored a moment ago outweighs an approval or a purge.
             self.sync()
             with books.lock:
@@ -151,7 +157,7 @@ class Engine:
         job, throttled = ticket.job, False
         try:
             try:
-                again = self._run(job)
+                again = self._run(job) if self.books.shares.is_ours(ticket.lane) else None
             except StateError:
                 self.books.stopping = True
                 raise
@@ -220,10 +226,8 @@ class Engine:
         books, job = self.books, ticket.job
         record = books.ledger.get(job.record) if isinstance(job, Deletion) else None
         # Two deletions that wait for each other must not wake each other for ever.
-        freed = () if record and record.phase is Phase.LEAVING else books.parked.pop(job, ())
-        woken, books.woken = [*books.woken, *freed], []
-        for other in woken:
-            self._add(other, ticket.priority)
+        books.woken += () if record and record.phase is Phase.LEAVING else books.parked.pop(job, ())
+        self.wake(ticket.priority)
 
         if again is None and self._checks_itself(job):
             # Never later than the interval, and scattered, so that the checks spread out over it.
@@ -235,14 +239,37 @@ class Engine:
         manifest = self.books.desired.resources.get(job) if isinstance(job, Key) else None
         return manifest is not None and not can_list(self._observer.catalog[manifest.kind_id].kind)
 
-    def _take_up(self, changed: Iterable[Key]) -> None:
+    # The next five are called under the lock.
+
+    def lanes(self) -> set[Lane]:
+        """Every lane that has work."""
+        leaving = (it.manifest for it in self.books.ledger if it.phase is Phase.LEAVING)
+        return {*self._lanes.values(), *(lane_of(self.catalog, it) for it in leaving)}
+
+    def take_over(self, lanes: set[Lane]) -> None:
+        """Begin on lanes that another replica had, as a restart begins on all."""
+        books = self.books
+        books.renew_intents(
+            it for it in books.ledger if it.intent_at and lane_of(self.catalog, it.manifest) in lanes
+        )
+        self._index()
+        for key in (key for key, lane in self._lanes.items() if lane in lanes):
+            self._add(key, Priority.DRIFT if books.is_located(key) else Priority.COMMIT)
+        self.wake_deletions()
+
+    def wake(self, priority: Priority = Priority.COMMIT) -> None:
+        woken, self.books.woken = self.books.woken, []
+        for job in woken:
+            self._add(job, priority)
+
+    def take_up(self, changed: Iterable[Key]) -> None:
         self._index()
         for key in changed:
             self._convergence.forget(key)
             self._backoff.forget(key)
             self._add(key, Priority.COMMIT)
 
-    def _wake_deletions(self) -> None:
+    def wake_deletions(self) -> None:
         for record in self.books.ledger:
             if record.phase is Phase.LEAVING:
                 self._add(Deletion(record.id), Priority.COMMIT)
@@ -265,15 +292,15 @@ class Engine:
             lane = lane_of(self._observer.catalog, record.manifest) if record else None
         else:
             lane = job.lane if isinstance(job, Sweep) else self._lanes.get(job)
-        if lane:
+        if lane and self.books.shares.is_ours(lane):
             self.queue.add(job, lane, priority, delay)
 
     def _wake_approved(self) -> None:
         approved = set(self.books.store.approved())
-        for subject, step in self.books.store.holds().items() if approved - self._approved else ():
-            if subject in approved - self._approved:
+        for subject, step in self.books.store.holds().items() if approved - self.approved else ():
+            if subject in approved - self.approved:
                 self._add(job_of(step), Priority.COMMIT)
-        self._approved = approved
+        self.approved = approved
 
     def _begin_purge(self, record_id: str, asked_at: float) -> None:
         books = self.books

@@ -29,17 +29,21 @@ class WorkQueue:
         # The one valid ticket of each waiting job. The heaps may hold older ones, which are skipped.
         self._waiting: dict[Job, Ticket] = {}
         # A job that is added while it runs waits outside the heaps until it is done.
-        self._running: set[Job] = set()
+        self._running: dict[Job, Lane] = {}
         self._later: list[tuple[float, int, Ticket]] = []
         self._due: dict[Lane, list[tuple[Priority, int, Ticket]]] = defaultdict(list)
 
     def __len__(self) -> int:
         with self.changed:
-            return len(self._waiting.keys() | self._running)
+            return len(self._waiting.keys() | self._running.keys())
 
     def __contains__(self, job: Job) -> bool:
         with self.changed:
             return job in self._waiting or job in self._running
+
+    def running_lanes(self) -> set[Lane]:
+        with self.changed:
+            return set(self._running.values())
 
     def add(self, job: Job, lane: Lane, priority: Priority, delay: float = 0) -> None:
         """A job that is waiting already keeps the earlier time and the higher priority."""
@@ -62,13 +66,13 @@ class WorkQueue:
                 return None
             ticket = min(free, key=lambda head: (head.priority, head.number))
             del self._waiting[ticket.job]
-            self._running.add(ticket.job)
+            self._running[ticket.job] = ticket.lane
             self._limits.started(ticket.lane, now)
             return ticket
 
     def done(self, ticket: Ticket, *, throttled: bool = False) -> None:
         with self.changed:
-            self._running.remove(ticket.job)
+            del self._running[ticket.job]
             self._limits.ended(ticket.lane, self._clock(), throttled=throttled)
             if ticket.job in self._waiting:
                 self._schedule(self._waiting[ticket.job])

@@ -3,11 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import structlog
 
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.queue import Ticket
+from trueup.reconcile.replica import TICK, Replica
+from trueup.state.errors import StateError
 
 log = structlog.get_logger()
 
@@ -18,7 +21,10 @@ GRACE = 20.0
 
 
 class Runner:
-    def __init__(self, engine: Engine, interval: float) -> None:
+    def __init__(self, engine: Engine, interval: float, replica: Replica | None = None) -> None:
+        self._replica = replica
+        self.on_lead: Callable[[], None] = lambda: None
+        """Called before the source is first looked at. A replica that does not lead never looks."""
         self._engine = engine
         self._interval = interval
         self._hint = threading.Event()
@@ -35,11 +41,13 @@ class Runner:
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         """Work until `should_stop`, which is asked several times a second. Raises what stopped a thread."""
-        self._spawn(self._follow)
+        self._spawn(self._keep_up if self._replica else self._follow)
         pause = 0.02 if self._engine.options.once else 0.2
-        while not should_stop() and not self._stopping.wait(pause):
-            pass
-        self._stop()
+        try:
+            while not should_stop() and not self._stopping.wait(pause):
+                pass
+        finally:
+            self._stop()
         if self._failure:
             raise self._failure
 
@@ -49,15 +57,32 @@ class Runner:
             # A job is in the queue until after it has marked its composite, and so the queue is asked first.
             return self.started.is_set() and not (len(self._engine.queue) or books.stale or books.rendering)
 
+    def _keep_up(self) -> None:
+        assert self._replica is not None
+        leads = False
+        while not self._stopping.is_set():
+            self._replica.tick()
+            if self._replica.leads and not leads:
+                leads = True
+                self._spawn(self._follow)
+            if self._replica.has_word and not self.started.is_set():
+                self._start_workers()
+            self._stopping.wait(TICK)
+
+    def _start_workers(self) -> None:
+        for _ in range(WORKERS):
+            self._spawn(self._work)
+        self.started.set()
+
     def _follow(self) -> None:
         engine = self._engine
+        self.on_lead()
         # Before any worker starts: while we were down, Git may have paused or restored something.
         if engine.follower:
             engine.sync()
         engine.attend()
-        for _ in range(WORKERS):
-            self._spawn(self._work)
-        self.started.set()
+        if self._replica is None:
+            self._start_workers()
 
         synced_at = time.monotonic()
         while not self._stopping.is_set():
@@ -109,9 +134,13 @@ class Runner:
             self._engine.queue.changed.notify_all()
         # Only a write is worth waiting for, and even that is safe to cut off: its intent is recorded.
         books, deadline = self._engine.books, time.monotonic() + GRACE
-        with books.lock:
-            books.stopping = True
-        while books.writing and time.monotonic() < deadline:
-            time.sleep(0.02)
+        books.stopping = True
+        with suppress(StateError):
+            # Whoever has the lock just now may be about to write. With no state, there is no result to keep.
+            with books.lock:
+                pass
+            while books.writing and time.monotonic() < deadline:
+                books.shares.confirm()
+                time.sleep(0.02)
         if books.writing:
             log.warning("stopping with a write in flight; the next start will find out how it ended")

@@ -182,7 +182,7 @@ class Writer:
     def writing(self, record_id: str) -> Iterator[None]:
         """Around the write for a record that was put into `Books.writing` under the lock."""
         try:
+            self._books.shares.confirm()
             yield
         finally:
-            with self._books.lock:
-                self._books.writing.discard(record_id)
+            self._books.writing.discard(record_id)

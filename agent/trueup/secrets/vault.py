@@ -106,6 +106,10 @@ class Vault:
         vault._composed = {**(composed or {}), _COMPOSED_FIELDS: _by_slot(fields or {})}
         return vault
 
+    def forget_git_secrets(self) -> None:
+        """Another replica has taken a commit."""
+        self._from_git = None
+
     def use_git_secrets(self, found: GitSecrets) -> bool:
         """Take a commit's plain Secrets, and keep them for a restart. Returns whether they changed."""
         if found == self.git_secrets():
@@ -186,10 +190,11 @@ class Vault:
             self._store.put(_HOLDERS, {_slot(name): json.dumps(holding)})
 
     def git_secrets(self) -> GitSecrets:
-        if self._from_git is None:
+        found = self._from_git
+        if found is None:
             kept = json.loads(self._store.get(_FROM_GIT, "json") or "[]")
-            self._from_git = {SecretName(namespace, name): data for namespace, name, data in kept}
-        return self._from_git
+            found = self._from_git = {SecretName(namespace, name): data for namespace, name, data in kept}
+        return found
 
 
 def _as_meant(stored: str) -> str:

@@ -3,19 +3,20 @@
 import fcntl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from pydantic import ValidationError
-from sqlalchemy import URL, Connection, StaticPool, create_engine, event
+from sqlalchemy import URL, Connection, StaticPool, Table, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
-from trueup.errors import TrueupError
 from trueup.folders import make_private_folder
-from trueup.state.tables import REVISION
+from trueup.state.errors import NoState, StateError, StateInUse
+from trueup.state.format import check_format
 
 FILE = "state.db"
+_MOVED = "moved"
 
 _IF_DAMAGED = (
     "If the disk is full, make room. If the file is damaged, restore a backup or move the folder aside:"
@@ -23,27 +24,47 @@ _IF_DAMAGED = (
 )
 
 
-class StateError(TrueupError):
-    """The state cannot be trusted or written, so the agent must stop before it touches the cloud again."""
+class Backend(Protocol):
+    """Where a `Store` keeps its rows."""
+
+    where: str
+    """For messages, so it has no password."""
+
+    def claim(self) -> None: ...
+
+    def transaction(self, *, write: bool = True) -> AbstractContextManager[Connection]: ...
+
+    def changed(self, table: Table, key: object) -> None: ...
+
+    def close(self) -> None: ...
 
 
-class NoState(StateError):
-    pass
+def is_url(location: str) -> bool:
+    return "://" in location
 
 
-class StateInUse(StateError):
-    pass
+def open_database(location: str, *, create: bool = False) -> Backend:
+    if not is_url(location):
+        return Database(location, create=create)
+    if location.partition("://")[0] not in ("postgresql", "postgres"):
+        raise StateError("--state takes a directory, or a URL that begins with postgresql://")
+    from trueup.state.postgres import PostgresDatabase
+
+    return PostgresDatabase(location, create=create)
 
 
 class Database:
     """One connection, shared by the process's threads. A transaction inside another joins it."""
 
     def __init__(self, location: str, *, create: bool = False) -> None:
-        if "://" in location:
-            raise StateError("--state takes a directory; a database URL is not supported yet")
         self.folder = Path(location)
+        self.where = location
         self._lock = threading.RLock()
         self._claim: IO[str] | None = None
+        if (moved := self.folder / _MOVED).exists():
+            raise StateError(
+                f"the state in {self.folder} was moved to {moved.read_text()}; give that as --state"
+            )
         if not create and not (self.folder / FILE).exists():
             raise NoState(f"there is no state in {self.folder}; give --state, or start with `trueup run`")
 
@@ -88,6 +109,14 @@ class Database:
                 self._connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield self._connection
 
+    def changed(self, table: Table, key: object) -> None:
+        """No other process keeps a copy."""
+
+    def retire(self, successor: str) -> None:
+        """An agent that went on from here would act on deletions and approvals that are long past."""
+        with self._explained():
+            (self.folder / _MOVED).write_text(successor)
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
@@ -99,20 +128,7 @@ class Database:
         with self.transaction(write=create) as sql:
             if create and sql.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
                 raise StateError(f"the state in {self.folder} is corrupt. {_IF_DAMAGED}")
-            tables = set(sql.exec_driver_sql("SELECT name FROM sqlite_master").scalars())
-            revision = None
-            if "alembic_version" in tables:
-                revision = sql.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-            if revision == REVISION:
-                return
-            if tables and not (revision and revision.isdigit() and int(revision) < int(REVISION)):
-                raise StateError(
-                    f"the state in {self.folder} has the format {revision}, from a newer version of Trueup"
-                    f" or another program; this version reads format {REVISION}. Upgrade Trueup"
-                )
-            if not create:
-                raise NoState(f"the state in {self.folder} is not set up; start with `trueup run`")
-            _migrate(sql)
+            check_format(sql, str(self.folder), create=create)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -129,13 +145,3 @@ def _configure(connection: Any, _: object) -> None:
     # WAL lets `trueup get` read while the agent writes. FULL makes an intent outlive a power cut.
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")
-
-
-def _migrate(connection: Connection) -> None:
-    # Imported here, since it takes longer than all the rest of `trueup get`.
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(config, "head")

@@ -1,6 +1,6 @@
 """Reading and writing the state's values. Each method is atomic; `atomically` joins several."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
@@ -23,7 +23,7 @@ from trueup.manifests.objects import (
 from trueup.plan.holds import HeldStep, hold_over
 from trueup.plan.ledger import Record
 from trueup.state import tables
-from trueup.state.database import Database
+from trueup.state.database import Backend
 from trueup.state.values import Entry, Event, Settings, Status
 
 T = TypeVar("T")
@@ -35,10 +35,11 @@ _SORTS: dict[str, type[object]] = {
 # Enough for months of a busy repository, and a bound on the file's size.
 KEPT_ENTRIES = 10_000
 KEPT_EVENTS = 200_000
+_MOST_PARAMETERS = 10_000
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Backend) -> None:
         self.database = database
 
     def atomically(self, *, write: bool = True) -> AbstractContextManager[object]:
@@ -93,9 +94,13 @@ class Store:
                 self._drop(tables.declarations, _text(key))
             self.change_settings(commit=new.commit, origin=new.origin)
 
-    def statuses(self) -> dict[Key, Status]:
+    def statuses(self, only: Collection[Key] | None = None) -> dict[Key, Status]:
+        """`only` saves work, and is ignored if it has very many."""
+        query = select(tables.statuses)
+        if only is not None and len(only) <= _MOST_PARAMETERS:
+            query = query.where(tables.statuses.c.key.in_(map(_text, only)))
         with self.database.transaction(write=False) as sql:
-            rows = sql.execute(select(tables.statuses))
+            rows = sql.execute(query)
             return {Key(*row.key.split("/")): _load(Status, row.body) for row in rows}
 
     def put_status(self, key: Key, status: Status) -> None:
@@ -173,7 +178,7 @@ class Store:
                 insert(tables.history).returning(tables.history.c.id), {"body": _dump(entry)}
             ).scalar_one()
             if number > KEPT_ENTRIES:
-                self._drop(tables.history, number - KEPT_ENTRIES)
+                sql.execute(delete(tables.history).where(tables.history.c.id <= number - KEPT_ENTRIES))
             return number
 
     def add_event(self, key: Key, event: Event, entry: int | None = None) -> None:
@@ -181,7 +186,7 @@ class Store:
         with self.database.transaction() as sql:
             number = sql.execute(insert(tables.events).returning(tables.events.c.id), row).scalar_one()
             if number > KEPT_EVENTS:
-                self._drop(tables.events, number - KEPT_EVENTS)
+                sql.execute(delete(tables.events).where(tables.events.c.id <= number - KEPT_EVENTS))
 
     def history(self, limit: int) -> list[tuple[Entry, list[Event]]]:
         """Newest first."""
@@ -205,10 +210,12 @@ class Store:
         with self.database.transaction() as sql:
             if not sql.execute(update(table).where(table.c[0] == row[table.c[0].name]), row).rowcount:
                 sql.execute(insert(table), row)
+            self.database.changed(table, row[table.c[0].name])
 
     def _drop(self, table: Table, primary_key: object) -> None:
         with self.database.transaction() as sql:
             sql.execute(delete(table).where(table.c[0] == primary_key))
+            self.database.changed(table, primary_key)
 
 
 def _text(key: Key) -> str:

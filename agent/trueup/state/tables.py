@@ -1,6 +1,6 @@
 """The tables. Each `body` is a frozen value as JSON; a change to one of those values needs a migration."""
 
-from sqlalchemy import Boolean, Column, Float, Index, Integer, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, MetaData, Table, Text
 
 REVISION = "1"
 
@@ -60,4 +60,23 @@ events = Table(
     Column("body", Text, nullable=False),
     Index("events_by_key", "key"),
     Index("events_by_entry", "entry"),
+)
+
+# Only replicas use these two.
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", BigInteger, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("session", Integer, nullable=False),
+)
+
+shares = Table(
+    "shares",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("epoch", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
 )

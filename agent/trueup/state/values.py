@@ -21,6 +21,8 @@ class Settings:
     """Approvals that came with that commit and have not been used."""
     refused: str = ""
     """The head commit, if it was refused."""
+    secret_store: str = ""
+    """Tells the secret store that the replicas use from any other."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The first tables."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Float, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text
 
 revision = "1"
 down_revision = None
@@ -38,3 +38,16 @@ def upgrade() -> None:
     )
     op.create_index("events_by_key", "events", ["key"])
     op.create_index("events_by_entry", "events", ["entry"])
+    op.create_table(
+        "changes",
+        Column("id", BigInteger, primary_key=True),
+        Column("source", Text, nullable=False),
+        Column("key", Text, nullable=False),
+        Column("session", Integer, nullable=False),
+    )
+    op.create_table(
+        "shares",
+        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("epoch", BigInteger, nullable=False),
+        body(),
+    )

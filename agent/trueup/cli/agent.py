@@ -1,0 +1,152 @@
+"""The agent's parts, put together for as long as it has its state."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from trueup.catalog import Catalog
+from trueup.cli.forges import connect
+from trueup.cli.opening import git_settings, open_source, open_state
+from trueup.cli.options import Common, ForgeFlags, SourceFlags
+from trueup.errors import TrueupError
+from trueup.feedback.threads import Feedback
+from trueup.reconcile.engine import Engine, Options
+from trueup.reconcile.preview import Previewer
+from trueup.reconcile.replica import Replica
+from trueup.reconcile.runner import Runner
+from trueup.reconcile.survey import in_parallel
+from trueup.reconcile.untrusted import Budget
+from trueup.secrets.masking import Masker
+from trueup.secrets.store import open_store
+from trueup.secrets.vault import Vault
+from trueup.source.pulls import PullSource
+from trueup.source.snapshot import Source
+from trueup.state.membership import Membership
+from trueup.state.postgres import PostgresDatabase
+from trueup.state.store import Store
+
+PLAN_READS_AT_ONCE = 2
+"""A pull request's plan shares the cloud's rate limits with the repair of drift."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    source: SourceFlags
+    forge: ForgeFlags
+    common: Common
+    options: Options
+    masker: Masker
+    interval: float
+    cache: Path
+    """Where the clones are kept."""
+
+
+@dataclass(kw_only=True)
+class Agent:
+    engine: Engine
+    runner: Runner
+    source: Source
+    leads: bool = False
+    feedback: Feedback | None = None
+
+    def wake(self) -> None:
+        self.runner.wake()
+        if self.feedback:
+            self.feedback.wake()
+
+
+def new_engine(
+    store: Store,
+    source: Source | None,
+    common: Common,
+    options: Options,
+    masker: Masker,
+    *,
+    shared: bool = False,
+) -> Engine:
+    return Engine(
+        store=store,
+        source=source,
+        catalog=Catalog.installed(),
+        vault=Vault(open_store(common.secrets, store.settings().owner), masker),
+        options=options,
+        clock=time.time,
+        random=Random(),
+        each=in_parallel,
+        shared=shared,
+    )
+
+
+@contextmanager
+def assembled(setup: Setup) -> Iterator[Agent]:
+    """Nothing runs until its runner does."""
+    flags, masker = setup.source, setup.masker
+    forge, app_token = connect(setup.forge, flags, masker) or (None, None)
+    with ExitStack() as stack:
+        store = stack.enter_context(open_state(setup.common, for_agent=True))
+        source = stack.enter_context(closing(open_source(flags, setup.cache / "git", app_token)))
+        for secret in source.secrets:
+            masker.learn(secret)
+        engine, replica = _join(store, source, setup)
+        agent = Agent(engine=engine, runner=Runner(engine, setup.interval, replica), source=source)
+
+        def lead() -> None:
+            if forge:
+                branch = flags.branch and flags.branch.removeprefix("refs/heads/")
+                agent.feedback = stack.enter_context(closing(Feedback(engine, forge, branch, masker)))
+                agent.feedback.report_commits()
+            if not setup.options.once:
+                _plan_pull_requests(agent, setup, app_token, stack)
+                source.watch(agent.runner.wake)
+            agent.leads = True
+
+        agent.runner.on_lead = lead
+        yield agent
+
+
+def _join(store: Store, source: Source, setup: Setup) -> tuple[Engine, Replica | None]:
+    """`run --once` has to see everything through by itself, so it shares with nobody."""
+    database = store.database
+    make = partial(new_engine, store, source, setup.common, setup.options, setup.masker)
+    if not isinstance(database, PostgresDatabase):
+        return make(), None
+    if setup.options.once:
+        database.claim()
+        return make(), None
+
+    membership = Membership(database)
+    with store.atomically():
+        engine = make(shared=True)
+        # A replica with a store of its own would take every password for lost, or make another.
+        mark = engine.vault.fingerprint("the secret store")
+        if membership.roll().members > 1 and store.settings().secret_store not in ("", mark):
+            raise TrueupError("another replica uses another secret store; give them all the same --secrets")
+        store.change_settings(secret_store=mark)
+    return engine, Replica(engine, membership)
+
+
+def _plan_pull_requests(
+    agent: Agent, setup: Setup, app_token: Callable[[], str] | None, stack: ExitStack
+) -> None:
+    flags, engine = setup.source, agent.engine
+    if agent.feedback is None or not flags.url:
+        return
+    pulls = PullSource(flags.url, cache=setup.cache / "pulls", **git_settings(flags, app_token))
+    stack.callback(pulls.close)
+    owner = engine.books.store.settings().owner
+    previewer = Previewer(
+        catalog=Catalog.installed(),
+        secrets=open_store(setup.common.secrets, owner),
+        masker=setup.masker,
+        origin=agent.source.origin,
+        owner=owner,
+        max_deletes=engine.options.max_deletes,
+        remotes=engine.options.remotes,
+        each=partial(in_parallel, most=PLAN_READS_AT_ONCE),
+        budget=Budget(is_called_off=lambda: engine.books.stopping),
+    )
+    agent.feedback.plan_pull_requests(pulls, previewer, setup.interval)
