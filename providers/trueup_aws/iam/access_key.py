@@ -2,16 +2,29 @@
 
 A key takes no tags and no idempotency token, and its secret is in one reply only. So a tag on the user
 says, before the call, when we asked for a key and which keys were there already. That finds the key again
-after a crash or a lost state, and never takes someone else's for it.
+after a crash or a lost state, and never takes someone else's for it. The tag's key comes from the manifest's
+name, so a rename moves the tag.
 """
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from hashlib import sha256
 from typing import Annotated, Literal
 
-from trueup.sdk import CloudError, Fields, Found, Patch, Refusal, Resource, Result, Sticky, Unique
+from trueup.sdk import (
+    CloudError,
+    FieldChange,
+    Fields,
+    Found,
+    Patch,
+    Refusal,
+    Resource,
+    Result,
+    Sticky,
+    Unique,
+)
 from trueup_aws.cloud import Cloud, Reply
 from trueup_aws.iam.entity import ABSENT
 from trueup_aws.iam.user import UserName
@@ -20,6 +33,8 @@ from trueup_aws.kind import AwsKind, tag_list, tag_map
 WINDOW = 150
 """The seconds within which a key is made, if it is, once the tag's time is read. Two calls' timeouts."""
 SKEW = 5
+
+_MOVE = "tagOnUser"
 
 
 class AccessKeyFields(Fields):
@@ -50,18 +65,23 @@ class AccessKey(AwsKind[AccessKeyFields]):
 
     def read(self, cloud: Cloud, resource: Resource[AccessKeyFields]) -> Found | None:
         keys = self._keys(cloud, resource)
-        return next((_found(key) for key in keys if key["AccessKeyId"] == resource.external_name), None)
+        key = next((it for it in keys if it["AccessKeyId"] == resource.external_name), None)
+        if key is None:
+            return None
+        former, tag = _former_tag(resource), _tag(resource)
+        if former == tag or not (note := self._note(cloud, resource, key["UserName"], former)):
+            return _found(key, tag)
+        move = FieldChange(path=(_MOVE,), old=former, new=tag)
+        return replace(_found(key, former), changes=(move,), raw=note)
 
     def search(
         self, cloud: Cloud, like: Resource[AccessKeyFields], tags: Mapping[str, str]
     ) -> Sequence[Found]:
-        reply = self.client(cloud, like).find("get_user", ABSENT, UserName=like.fields.user)
-        note = tag_map(reply["User"].get("Tags")).get(_tag(like), "") if reply else ""
-        asked_at, *earlier = note.split(" ")
+        asked_at, *earlier = self._note(cloud, like, like.fields.user, _tag(like)).split(" ")
         if not asked_at.isdecimal():
             return []
         return [
-            _found(key)
+            _found(key, _tag(like))
             for key in self._keys(cloud, like)
             if key["AccessKeyId"] not in earlier
             and -SKEW <= key["CreateDate"].timestamp() - int(asked_at) <= WINDOW
@@ -85,14 +105,21 @@ class AccessKey(AwsKind[AccessKeyFields]):
         return Result(external_name=key["AccessKeyId"], connection=connection)
 
     def update(self, cloud: Cloud, resource: Resource[AccessKeyFields], patch: Patch) -> None:
-        self.client(cloud, resource).call(
-            "update_access_key", AccessKeyId=patch.found.external_name, **self.api.to_api(patch.merged)
-        )
+        iam, found = self.client(cloud, resource), patch.found
+        if patch.touches(_MOVE):
+            iam.call("tag_user", UserName=found.values["user"], Tags=tag_list({_tag(resource): found.raw}))
+            iam.call("untag_user", UserName=found.values["user"], TagKeys=[_former_tag(resource)])
+        else:
+            iam.call("update_access_key", AccessKeyId=found.external_name, **self.api.to_api(patch.merged))
 
     def delete(self, cloud: Cloud, resource: Resource[AccessKeyFields], found: Found) -> None:
         iam, user = self.client(cloud, resource), found.values["user"]
         iam.find("delete_access_key", ABSENT, UserName=user, AccessKeyId=found.external_name)
-        iam.find("untag_user", ABSENT, UserName=user, TagKeys=[_tag(resource)])
+        iam.find("untag_user", ABSENT, UserName=user, TagKeys=[_former_tag(resource)])
+
+    def _note(self, cloud: Cloud, resource: Resource[AccessKeyFields], user: str | None, tag: str) -> str:
+        reply = self.client(cloud, resource).find("get_user", ABSENT, UserName=user)
+        return tag_map(reply["User"].get("Tags")).get(tag, "") if reply else ""
 
     def _keys(self, cloud: Cloud, resource: Resource[AccessKeyFields]) -> list[Reply]:
         # Where it was last seen, so that another user in Git is a change and not a key that has vanished.
@@ -107,12 +134,17 @@ def _tag(resource: Resource[AccessKeyFields]) -> str:
     return f"trueup-key-{sha256(resource.manifest_name.encode()).hexdigest()[:12]}"
 
 
-def _found(key: Reply) -> Found:
+def _former_tag(resource: Resource[AccessKeyFields]) -> str:
+    """The one that the user has, which differs from `_tag` only just after a rename."""
+    return str((resource.private or {}).get("tag") or _tag(resource))
+
+
+def _found(key: Reply, tag: str) -> Found:
     name = key["AccessKeyId"]
     return Found(
         external_name=name,
         values={"user": key["UserName"], "status": key["Status"]},
         status={"createDate": key["CreateDate"].strftime("%Y-%m-%dT%H:%M:%SZ"), "id": name},
         connection={"username": name},
-        private={"version": 1, "user": key["UserName"]},
+        private={"version": 1, "user": key["UserName"], "tag": tag},
     )

@@ -88,6 +88,23 @@ def test_the_secret_goes_to_the_store_alone_and_outlives_the_state(trueup, moto)
     assert (moto.writes, trueup.secret("default/deploy/password")) == ([], password)
 
 
+@pytest.mark.slow
+def test_a_key_that_was_renamed_outlives_the_state(trueup, moto):
+    trueup.begin_long_ago()
+    trueup.push({"user.yaml": A_USER, "key.yaml": A_KEY})
+    keys = look_at_keys(moto)
+    renamed = manifest(IAM, "AccessKey", "release", {"userRef": {"name": USER}})
+    trueup.push({"key.yaml": renamed})
+    tags = moto.client("iam").list_user_tags(UserName=USER)["Tags"]
+    assert len([it for it in tags if it["Key"].startswith("trueup-key-")]) == 1
+
+    shutil.rmtree(trueup.state)
+    trueup.begin_long_ago()
+    moto.forget()
+    trueup.once()
+    assert (moto.writes, look_at_keys(moto)) == ([], keys)
+
+
 def test_a_user_is_stripped_only_when_forced(key, aws, moto):
     key.create()
     moto.client("iam").put_user_policy(UserName="ci", PolicyName="by-hand", PolicyDocument=READ)
