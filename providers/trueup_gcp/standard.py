@@ -1,7 +1,7 @@
 """A kind whose API keeps to Google's standard methods: get, list, create, patch by mask, and delete."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -91,7 +91,8 @@ class StandardKind(GcpKind[F]):
         values = settled(self.schema, patch.merged, resource.values, patch.values)
         masked = {path.partition(".")[0] for path in mask}
         body = self._body(cloud, resource, {name: values[name] for name in masked & values.keys()})
-        return started(cloud.collection(self.collection).patch(self.path(cloud, resource), body, mask))
+        reply = cloud.collection(self.collection).patch(self.path(cloud, resource), body, mask)
+        return started(reply, deferred=patch.values.keys() - masked)
 
     def delete(self, cloud: GcpConnection, resource: Resource[F], found: Found) -> Result | None:
         self.refuse_if_protected(resource)
@@ -138,10 +139,11 @@ class StandardKind(GcpKind[F]):
         return replace(found, status=without_nulls(found.status))
 
 
-def started(reply: Values) -> Result | None:
+def started(reply: Values, deferred: Set[str] = frozenset()) -> Result | None:
     """Some writes answer with an operation, and the rest with the resource itself."""
     name = reply.get("name", "")
-    return Result(operation=name) if name.split("/")[-2:-1] == ["operations"] else None
+    operation = name if name.split("/")[-2:-1] == ["operations"] else None
+    return Result(operation=operation, deferred=frozenset(deferred)) if operation or deferred else None
 
 
 def _without_blanks(body: Any) -> Any:

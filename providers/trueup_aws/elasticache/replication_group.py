@@ -1,11 +1,11 @@
 """A replication group: how it is found, made, changed and deleted."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from trueup.sdk import Found, Patch, Resource, Values, Versions
+from trueup.sdk import Busy, Found, Patch, Resource, Result, Values, Versions
 from trueup_aws.arn_tags import read_tags, write_tags
-from trueup_aws.cloud import Cloud, Reply
+from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.elasticache.description import (
     FLAGS,
     ON_MEMBERS,
@@ -19,10 +19,18 @@ from trueup_aws.elasticache.fields import ReplicationGroupFields
 from trueup_aws.kind import AwsKind, NameRule, Problems, given, tag_list
 
 ABSENT = ("ReplicationGroupNotFoundFault",)
+SETTLED = ("available", "create-failed")
 TOKEN = "authTokenSecretRef"
 SIZES = ("numCacheClusters", "numNodeGroups", "replicasPerNodeGroup")
+REPLICAS = ("numCacheClusters", "replicasPerNodeGroup")
 
 Group = Resource[ReplicationGroupFields]
+
+
+class Step(NamedTuple):
+    fields: tuple[str, ...]
+    operation: str
+    parameters: dict[str, Any]
 
 
 class ReplicationGroup(AwsKind[ReplicationGroupFields]):
@@ -90,22 +98,22 @@ class ReplicationGroup(AwsKind[ReplicationGroupFields]):
         # A group that is being made has no members or endpoints yet.
         unreadable = [*(() if member else ON_MEMBERS), *({"port"} - values.keys())]
         state, created = group["Status"], group.get("ReplicationGroupCreateTime")
+        tags = _tags(cache, resource, group)
         return Found(
             external_name=name,
-            # While it is at work ElastiCache may refuse to list the tags, and that has to end the read:
-            # without them the group would pass for someone else's.
-            values={**values, "region": self.region(resource), "tags": read_tags(cache, group["ARN"])},
+            values={**values, "region": self.region(resource), "tags": tags},
             status=status_of(group, member),
             connection=connection_of(group),
             uid=created.isoformat() if created and state != "creating" else None,
             ready=state in ("available", "modifying", "snapshotting"),
-            busy=state not in ("available", "create-failed"),
+            busy=state not in SETTLED,
             state=state,
             unreadable=frozenset((name,) for name in unreadable),
+            private={"version": 1, "tags": tags},
             raw=group,
         )
 
-    def create(self, cloud: Cloud, resource: Group) -> None:
+    def create(self, cloud: Cloud, resource: Group) -> Result:
         values = dict(resource.values)
         if "globalReplicationGroupId" not in values:
             values.setdefault("engine", "redis")
@@ -126,15 +134,17 @@ class ReplicationGroup(AwsKind[ReplicationGroupFields]):
             "Tags": tag_list(resource.tags),
         }
         self.client(cloud, resource).call("create_replication_group", **given(parameters))
+        return Result(private={"version": 1, "tags": dict(resource.tags)})
 
-    def update(self, cloud: Cloud, resource: Group, patch: Patch) -> None:
+    def update(self, cloud: Cloud, resource: Group, patch: Patch) -> Result | None:
         cache = self.client(cloud, resource)
         write_tags(cache, patch)
         # ElastiCache takes one modification at a time. What is left comes again.
-        if step := next(self._steps(resource, patch), None):
-            operation, parameters = step
-            parameters = {"ApplyImmediately": True, **parameters}
-            cache.call(operation, ReplicationGroupId=patch.found.external_name, **parameters)
+        if not (step := next(self._steps(resource, patch), None)):
+            return None
+        parameters = {"ApplyImmediately": True, **step.parameters}
+        cache.call(step.operation, ReplicationGroupId=patch.found.external_name, **parameters)
+        return Result(deferred=frozenset(patch.values.keys() - {"tags", *step.fields}))
 
     def delete(self, cloud: Cloud, resource: Group, found: Found) -> None:
         if found.state != "deleting":
@@ -143,24 +153,25 @@ class ReplicationGroup(AwsKind[ReplicationGroupFields]):
                 "delete_replication_group", ABSENT, ReplicationGroupId=found.external_name, **snapshot
             )
 
-    def _steps(self, resource: Group, patch: Patch) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _steps(self, resource: Group, patch: Patch) -> Iterator[Step]:
         """The password is first, since it counts as sent. Failover needs a replica, before and after."""
         if patch.touches(TOKEN):
             strategy = resource.values.get("authTokenUpdateStrategy", "ROTATE")
             token = {"AuthToken": resource.secrets[TOKEN], "AuthTokenUpdateStrategy": strategy}
-            yield "modify_replication_group", token
+            yield Step((TOKEN,), "modify_replication_group", token)
         had, replicas = patch.found.values.get("replicasPerNodeGroup", 0), _replicas(patch)
         if replicas is not None and replicas >= had:
-            yield "increase_replica_count", {"NewReplicaCount": replicas}
+            yield Step(REPLICAS, "increase_replica_count", {"NewReplicaCount": replicas})
         if changes := self._modifications(resource, patch):
             now = bool(resource.values.get("applyImmediately"))
-            yield "modify_replication_group", {**changes, "ApplyImmediately": now}
+            fields = tuple(patch.values.keys() - SIZES)
+            yield Step(fields, "modify_replication_group", {**changes, "ApplyImmediately": now})
         if shards := patch.values.get("numNodeGroups"):
             surplus = sorted(it["NodeGroupId"] for it in patch.found.raw["NodeGroups"])[shards:]
             resharding = given({"NodeGroupCount": shards, "NodeGroupsToRemove": surplus})
-            yield "modify_replication_group_shard_configuration", resharding
+            yield Step(("numNodeGroups",), "modify_replication_group_shard_configuration", resharding)
         if replicas is not None:
-            yield "decrease_replica_count", {"NewReplicaCount": replicas}
+            yield Step(REPLICAS, "decrease_replica_count", {"NewReplicaCount": replicas})
 
     def _modifications(self, resource: Group, patch: Patch) -> dict[str, Any]:
         old, new = patch.found.values, patch.merged
@@ -188,6 +199,20 @@ class ReplicationGroup(AwsKind[ReplicationGroupFields]):
     def _parameters(self, values: Values) -> dict[str, Any]:
         parameters = self.api.to_api(values)
         return parameters | {flag: parameters[flag] == "true" for flag in FLAGS if parameters.get(flag)}
+
+
+def _tags(cache: Client, resource: Group, group: Reply) -> dict[str, str]:
+    """ElastiCache refuses to list them while it works on a group, which can take half an hour.
+
+    Without them the group would pass for someone else's. Nothing is written to a busy group, so the last
+    that were seen will do.
+    """
+    try:
+        return read_tags(cache, group["ARN"])
+    except Busy:
+        if group["Status"] in SETTLED or not resource.private:
+            raise
+        return dict(resource.private["tags"])
 
 
 def _replicas(patch: Patch) -> int | None:

@@ -1,6 +1,7 @@
 """An Aurora or Multi-AZ cluster: how it is found, made, changed and deleted."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from trueup.sdk import Found, Patch, Resource, Result, Values, Versions, get_path
@@ -89,7 +90,8 @@ class Cluster(DatabaseKind[ClusterFields]):
         elif data_api is not None:
             operation = "enable_http_endpoint" if data_api else "disable_http_endpoint"
             rds.call(operation, ResourceArn=patch.found.status["arn"])
-        return self.after(patch)
+        waits = {"enableHttpEndpoint"} if changes and data_api is not None else set()
+        return replace(self.after(patch) or Result(), deferred=frozenset(waits))
 
     def delete(self, cloud: Cloud, resource: Resource[ClusterFields], found: Found) -> None:
         if found.state != "deleting":

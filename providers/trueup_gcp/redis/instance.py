@@ -91,7 +91,8 @@ class Instance(StandardKind[InstanceFields]):
             return super().update(cloud, resource, patch)
         # An instance takes one operation at a time, and other changes may need the new version.
         request = {"name": self.path(cloud, resource), "redisVersion": patch.merged["redisVersion"]}
-        return started(cloud.collection(self.collection).call("upgrade", "upgrade_instance", request))
+        reply = cloud.collection(self.collection).call("upgrade", "upgrade_instance", request)
+        return started(reply, deferred=patch.values.keys() - {"redisVersion"})
 
     def mask(self, patch: Patch) -> list[str]:
         """Two changes cannot share a request with any other. The rest come again."""

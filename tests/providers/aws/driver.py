@@ -66,12 +66,12 @@ class Driver:
 
     def patch(self, *changes):
         patch = Patch(schema=self.kind.schema, found=self.read(), changes=changes)
-        self.kind.update(self.cloud, self.resource, patch)
+        return self.kind.update(self.cloud, self.resource, patch)
 
     def change(self, **values):
         """Set fields, and send exactly those."""
         self.values = {**self.values, **values}
-        self.patch(*(FieldChange(path=(name,), old=None, new=new) for name, new in values.items()))
+        return self.patch(*(FieldChange(path=(name,), old=None, new=new) for name, new in values.items()))
 
     def drop(self, *path):
         """Take a field or a tag out, and send its default."""

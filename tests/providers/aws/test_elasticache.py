@@ -1,5 +1,7 @@
 """Moto has no member clusters, pending changes or resharding, so these replies are scripted."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.providers.aws.driver import KINDS
@@ -168,6 +170,28 @@ def test_tags_that_cannot_be_listed_now_are_not_taken_for_none(aws, moto):
     moto.fail("elasticache:ListTagsForResource", 400, "InvalidReplicationGroupState")
     with pytest.raises(Busy):
         cache.read()
+
+
+def test_a_group_at_work_is_watched_with_the_tags_that_it_last_had():
+    def refuse(**_):
+        raise Busy("InvalidReplicationGroupState")
+
+    cloud, cache = scripted({"Status": "creating"}, description="d", tags={"team": "data"})
+    cloud.replies["list_tags_for_resource"] = refuse
+    made = cache.kind.create(cloud, cache.resource)
+
+    found = cache.kind.read(cloud, replace(cache.resource, private=made.private))
+    assert (found.busy, found.values["tags"], found.private) == (True, {"team": "data"}, made.private)
+
+    cloud.replies["describe_replication_groups"]["ReplicationGroups"][0]["Status"] = "available"
+    with pytest.raises(Busy):
+        cache.kind.read(cloud, replace(cache.resource, private=made.private))
+
+
+def test_what_waits_for_a_later_call_does_not_count_as_written():
+    _, cache = scripted()
+    result = cache.change(numCacheClusters=3, numNodeGroups=1, nodeType="cache.m7g.large", tags={"a": "b"})
+    assert result.deferred == {"numNodeGroups", "nodeType"}
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,7 @@ def test_the_data_api_has_a_call_of_its_own():
     cloud, cluster = scripted_cluster({"EngineMode": "provisioned"})
     cluster.change(enableHttpEndpoint=True)
     assert cloud.writes == [("enable_http_endpoint", {"ResourceArn": "arn"})]
+    assert cluster.change(enableHttpEndpoint=True, backupRetentionPeriod=3).deferred == {"enableHttpEndpoint"}
 
 
 def test_a_cluster_goes_only_unprotected_and_with_a_word_on_its_last_snapshot():

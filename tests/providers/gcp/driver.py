@@ -77,7 +77,9 @@ class Driver:
         )
         wanted = replace(self.resource, secrets={**self.resource.secrets, **secrets})
         patch = Patch(schema=self.kind.schema, found=found, changes=listed)
-        self.finish(self.kind.update(self.cloud, wanted, patch))
+        result = self.kind.update(self.cloud, wanted, patch)
+        self.finish(result)
+        return result
 
     def delete(self, found=None):
         self.finish(self.kind.delete(self.cloud, self.resource, found or self.read()))

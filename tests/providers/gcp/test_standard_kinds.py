@@ -62,8 +62,9 @@ def test_redis_is_upgraded_then_given_replicas_then_the_rest(gcp):
     )
 
     for left in (4, 1, 0):
-        redis.update(redis.drift())
+        result = redis.update(redis.drift())
         assert len(redis.drift()) == left
+        assert result.deferred == redis.drift().keys()
 
 
 def test_redis_with_deletion_protection_is_not_deleted(gcp):
