@@ -36,6 +36,7 @@ _RETIRED = {
     "cache/ReplicationGroup": "elasticache/ReplicationGroup",
     "database/DBSubnetGroup": "rds/SubnetGroup",
     "rds/DBCluster": "rds/Cluster",
+    "rds/DBClusterParameterGroup": "rds/ClusterParameterGroup",
     "rds/DBParameterGroup": "rds/ParameterGroup",
     "ec2/InternetGateway": "ec2/InternetGateway",
     "ec2/Route": "ec2/Route",

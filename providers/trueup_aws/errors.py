@@ -63,6 +63,7 @@ _CODES: dict[type[CloudError], set[str]] = {
         # A not-found that the caller did not expect: the thing is too new to be seen, or has just gone.
         "AWS.SimpleQueueService.NonExistentQueue",
         "DBClusterNotFoundFault",
+        "DBClusterParameterGroupNotFound",
         "DBInstanceNotFound",
         "DBParameterGroupNotFound",
         "DBSubnetGroupNotFoundFault",

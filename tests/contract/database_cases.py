@@ -40,18 +40,48 @@ def is_tagged(item):
     return TAGS.items() <= item["tags"].items()
 
 
-def look_at_parameters(aws):
-    look = looker(
-        "rds",
-        "describe_db_parameter_groups",
-        "DBParameterGroups",
-        "DBParameterGroupName",
-        "DBParameterGroupArn",
+def parameter_group_case(kind, stem, engine):
+    noun, naming = f"DB{kind}", {f"DB{kind}Name": NAME}
+
+    def look(aws):
+        group = looker("rds", f"describe_{stem}_groups", f"{noun}s", f"{noun}Name", f"{noun}Arn")(aws)
+        if group is None:
+            return None
+        listed = getattr(aws.client("rds"), f"describe_{stem}s")(**naming, Source="user")["Parameters"]
+        return {**group, "set": {it["ParameterName"]: it["ParameterValue"] for it in listed}}
+
+    return Case(
+        api_version="rds.aws.upbound.io/v1beta1",
+        kind=kind,
+        name=NAME,
+        slow=True,
+        fields={
+            "region": REGION,
+            "family": f"{engine}16",
+            "description": "For orders",
+            "parameter": [
+                {"name": "work_mem", "value": "8192", "applyMethod": "immediate"},
+                {"name": "application_name", "value": "orders"},
+            ],
+            "tags": TAGS,
+        },
+        look=look,
+        tamper=lambda aws: getattr(aws.client("rds"), f"modify_{stem}_group")(
+            **naming,
+            Parameters=[
+                {"ParameterName": name, "ParameterValue": "64", "ApplyMethod": "immediate"}
+                for name in ("work_mem", "statement_timeout")
+            ],
+        ),
+        intact=lambda it: it["set"] == {"work_mem": "8192", "application_name": "orders"} and is_tagged(it),
+        change=(
+            "parameter",
+            [{"name": "work_mem", "value": "4096"}],
+            lambda it: it["set"] == {"work_mem": "4096"},
+        ),
+        removal=("parameter", lambda it: it["set"] == {}),
+        immutable=("family", f"{engine}17"),
     )
-    if (group := look(aws)) is None:
-        return None
-    listed = aws.client("rds").describe_db_parameters(DBParameterGroupName=NAME, Source="user")["Parameters"]
-    return {**group, "set": {it["ParameterName"]: it["ParameterValue"] for it in listed}}
 
 
 def subnet_group_case(service, word, arn):
@@ -83,38 +113,8 @@ def subnet_group_case(service, word, arn):
 CASES = [
     subnet_group_case("rds", "DB", "DBSubnetGroupArn"),
     subnet_group_case("elasticache", "Cache", "ARN"),
-    Case(
-        api_version="rds.aws.upbound.io/v1beta1",
-        kind="ParameterGroup",
-        name=NAME,
-        slow=True,
-        fields={
-            "region": REGION,
-            "family": "postgres16",
-            "description": "For orders",
-            "parameter": [
-                {"name": "work_mem", "value": "8192", "applyMethod": "immediate"},
-                {"name": "application_name", "value": "orders"},
-            ],
-            "tags": TAGS,
-        },
-        look=look_at_parameters,
-        tamper=lambda aws: aws.client("rds").modify_db_parameter_group(
-            DBParameterGroupName=NAME,
-            Parameters=[
-                {"ParameterName": name, "ParameterValue": "64", "ApplyMethod": "immediate"}
-                for name in ("work_mem", "statement_timeout")
-            ],
-        ),
-        intact=lambda it: it["set"] == {"work_mem": "8192", "application_name": "orders"} and is_tagged(it),
-        change=(
-            "parameter",
-            [{"name": "work_mem", "value": "4096"}],
-            lambda it: it["set"] == {"work_mem": "4096"},
-        ),
-        removal=("parameter", lambda it: it["set"] == {}),
-        immutable=("family", "postgres17"),
-    ),
+    parameter_group_case("ParameterGroup", "db_parameter", "postgres"),
+    parameter_group_case("ClusterParameterGroup", "db_cluster_parameter", "aurora-postgresql"),
     Case(
         api_version="rds.aws.upbound.io/v1beta2",
         kind="Cluster",

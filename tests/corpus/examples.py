@@ -53,6 +53,6 @@ def _only_supported_kinds(text):
     kinds = {
         f"{'.'.join(it['apiVersion'].split('.')[:2])}/{it['kind']}"
         for it in documents
-        if it["kind"] not in ("Secret", "ProviderConfig", "ClusterProviderConfig")
+        if it["apiVersion"] != "v1" and not it["kind"].endswith("ProviderConfig")
     }
     return bool(kinds) and all(Catalog.installed().get(kind) for kind in kinds)

@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.corpus import gcp
+from tests.corpus import aws, gcp
 from tests.support.shared import ROOT
 
 pytestmark = pytest.mark.slow
 
-CLOUDS = {"gcp": gcp.EXAMPLES}
+CLOUDS = {"aws": aws.EXAMPLES, "gcp": gcp.EXAMPLES}
 
 
 def every_example():
@@ -36,6 +36,7 @@ def test_an_example_validates_converges_and_rests(request, shared, trueup, tmp_p
     for name, text in files.items():
         (folder / name).write_text(text)
     validation = trueup("validate", folder)
+    trueup.begin_long_ago()
 
     if path in examples.exceptions:
         cause, words = examples.exceptions[path]

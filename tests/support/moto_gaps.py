@@ -1,4 +1,4 @@
-"""Calls that AWS has and moto 5.2 lacks or never finishes, added to moto when their service is first used."""
+"""Calls that AWS has and moto 5.2 lacks or gets wrong, added to moto when their service is first used."""
 
 from functools import cache
 
@@ -11,6 +11,7 @@ def fill_gaps(service):
 
 def _rds():
     from moto.core.responses import ActionResult
+    from moto.rds.models import DBInstance
     from moto.rds.responses import RDSResponse
 
     def reset_db_parameter_group(self):
@@ -19,11 +20,20 @@ def _rds():
             self.backend.db_parameter_groups[name].parameters.pop(parameter["ParameterName"])
         return ActionResult({"DBParameterGroupName": name})
 
+    usual_group = DBInstance.default_db_parameter_group_details
+
+    def default_db_parameter_group_details(self):
+        """Moto drops a version's last part, even if that is all of it."""
+        family = f"{self.engine}{self.engine_version}"
+        return (family, f"default.{family}") if str(self.engine_version).isdecimal() else usual_group(self)
+
+    DBInstance.default_db_parameter_group_details = default_db_parameter_group_details
     RDSResponse.reset_db_parameter_group = reset_db_parameter_group
 
 
 def _elasticache():
     from moto.core.responses import ActionResult, EmptyResult
+    from moto.elasticache.models import ReplicationGroup
     from moto.elasticache.responses import ElastiCacheResponse
 
     def delete_cache_subnet_group(self):
@@ -50,6 +60,14 @@ def _elasticache():
         del self.elasticache_backend.replication_groups[self._get_param("ReplicationGroupId")]
         return result
 
+    add_members = ReplicationGroup._set_node_members_clusters_disabled
+
+    def add_every_member(self, **group):
+        """Moto ignores NumCacheClusters."""
+        replicas = group["replicas_per_node_group"] or int(group["num_cache_clusters"] or 1) - 1
+        add_members(self, **group | {"replicas_per_node_group": replicas})
+
+    ReplicationGroup._set_node_members_clusters_disabled = add_every_member
     ElastiCacheResponse.delete_replication_group = delete_replication_group
     ElastiCacheResponse.delete_cache_subnet_group = delete_cache_subnet_group
     ElastiCacheResponse.modify_cache_subnet_group = modify_cache_subnet_group

@@ -45,7 +45,7 @@ class NodeGroup(Fields):
 
 
 class ReplicationGroupFields(Fields):
-    unsupported = ("securityGroupNames",)
+    unsupported = ("clusterMode.numNodeGroups", "clusterMode.replicasPerNodeGroup", "securityGroupNames")
 
     region: Region = None
     tags: TagMap = None

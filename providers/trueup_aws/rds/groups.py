@@ -1,6 +1,6 @@
 """The groups that a database refers to: its subnets, and its engine's settings."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from trueup.sdk import (
     Default,
@@ -18,10 +18,10 @@ from trueup.sdk import (
 )
 from trueup_aws.arn_tags import read_tags, write_tags
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.kind import AwsKind, NameRule, Problems, Region, TagMap, given, tag_list
+from trueup_aws.kind import AwsKind, F, NameRule, Problems, Region, TagMap, given, tag_list
 from trueup_aws.subnet_groups import SubnetGroupKind
 
-ABSENT = ("DBParameterGroupNotFound",)
+ABSENT = ("DBParameterGroupNotFound", "DBClusterParameterGroupNotFound")
 MOST_PARAMETERS = 20
 
 
@@ -41,7 +41,7 @@ class Parameter(Fields):
     """Left out, as soon as the parameter allows."""
 
 
-class ParameterGroupFields(Fields):
+class GroupFields(Fields):
     region: Region = None
     tags: TagMap = None
     family: Annotated[str | None, Required(), Immutable(), IgnoreCase()] = None
@@ -49,25 +49,29 @@ class ParameterGroupFields(Fields):
     description: Annotated[str | None, Immutable()] = None
     parameter: Annotated[list[Parameter] | None, Unordered(), Default(None)] = None
     """Any other that has been set goes back to the engine's default."""
+
+
+class ParameterGroupFields(GroupFields):
     skip_destroy: Annotated[bool | None, Unobserved()] = None
     """Never delete the group."""
 
 
-class ParameterGroup(AwsKind[ParameterGroupFields]):
-    """Settings for a database engine. Static ones take effect at a reboot, which Trueup does not cause."""
-
+class ParameterGroupKind(AwsKind[F]):
     service = "rds"
-    model = ParameterGroupFields
+    noun: ClassVar[str]
+    """As in `DBParameterGroupName`."""
+    stem: ClassVar[str]
+    """As in `describe_db_parameters`."""
     name_rule = NameRule(
         r"(?=.{1,255}$)[a-z](-?[a-z0-9.])*",
         "up to 255 letters, digits, dots and single hyphens, with a letter first and no hyphen last",
     )
     status_fields = ("arn", "id")
 
-    def identify(self, resource: Resource[ParameterGroupFields]) -> str:
+    def identify(self, resource: Resource[F]) -> str:
         return (resource.external_name or resource.manifest_name).lower()
 
-    def check(self, resource: Resource[ParameterGroupFields]) -> Problems:
+    def check(self, resource: Resource[F]) -> Problems:
         yield from super().check(resource)
         parameters = resource.values.get("parameter", ())
         names = [it.get("name", "").lower() for it in parameters]
@@ -77,21 +81,21 @@ class ParameterGroup(AwsKind[ParameterGroupFields]):
             if "value" not in parameter:
                 yield "parameter", f"gives {parameter.get('name')} no value"
 
-    def protection(self, resource: Resource[ParameterGroupFields]) -> str | None:
+    def protection(self, resource: Resource[F]) -> str | None:
         if resource.values.get("skipDestroy"):
             return "skipDestroy is true; set it to false and let that apply first"
         return None
 
-    def read(self, cloud: Cloud, resource: Resource[ParameterGroupFields]) -> Found | None:
+    def read(self, cloud: Cloud, resource: Resource[F]) -> Found | None:
         rds, name = self.client(cloud, resource), self.identify(resource)
-        reply = rds.find("describe_db_parameter_groups", ABSENT, DBParameterGroupName=name)
-        if not (reply and reply["DBParameterGroups"]):
+        reply = rds.find(f"describe_{self.stem}_groups", ABSENT, **self._naming(name))
+        if not (reply and reply[f"{self.noun}s"]):
             return None
-        group, wanted = reply["DBParameterGroups"][0], _by_name(resource.values)
-        known = _parameters(rds, name, Source="user")
+        group, wanted = reply[f"{self.noun}s"][0], _by_name(resource.values)
+        known = self._parameters(rds, name, Source="user")
         if wanted.keys() - known.keys():
             # One that is set to its default never counts as the user's. The whole list has many pages.
-            known |= {key: it for key, it in _parameters(rds, name).items() if key in wanted}
+            known |= {key: it for key, it in self._parameters(rds, name).items() if key in wanted}
         actual = [
             {"name": it["ParameterName"], "value": it.get("ParameterValue", "")}
             for _, it in sorted(known.items())
@@ -106,22 +110,22 @@ class ParameterGroup(AwsKind[ParameterGroupFields]):
         filling = FieldChange(path=("parameter",), old=actual, new=resource.values.get("parameter"))
         return Found(
             external_name=name,
-            values={**given(values), "tags": read_tags(rds, group["DBParameterGroupArn"])},
-            status={"arn": group["DBParameterGroupArn"], "id": name},
+            values={**given(values), "tags": read_tags(rds, group[f"{self.noun}Arn"])},
+            status={"arn": group[f"{self.noun}Arn"], "id": name},
             unfinished=(filling,) if _differing(wanted, known) else (),
             raw=known,
         )
 
-    def create(self, cloud: Cloud, resource: Resource[ParameterGroupFields]) -> None:
+    def create(self, cloud: Cloud, resource: Resource[F]) -> None:
         parameters = {
-            "DBParameterGroupName": self.identify(resource),
+            **self._naming(self.identify(resource)),
             "DBParameterGroupFamily": resource.values["family"],
             "Description": resource.values.get("description") or "Managed by Trueup",
             "Tags": tag_list(resource.tags),
         }
-        self.client(cloud, resource).call("create_db_parameter_group", **given(parameters))
+        self.client(cloud, resource).call(f"create_{self.stem}_group", **given(parameters))
 
-    def update(self, cloud: Cloud, resource: Resource[ParameterGroupFields], patch: Patch) -> None:
+    def update(self, cloud: Cloud, resource: Resource[F], patch: Patch) -> None:
         rds, known = self.client(cloud, resource), patch.found.raw
         write_tags(rds, patch)
         if not patch.touches("parameter"):
@@ -143,20 +147,38 @@ class ParameterGroup(AwsKind[ParameterGroupFields]):
         for verb, parameters in (("modify", changed), ("reset", dropped)):
             for start in range(0, len(parameters), MOST_PARAMETERS):
                 rds.call(
-                    f"{verb}_db_parameter_group",
-                    DBParameterGroupName=patch.found.external_name,
+                    f"{verb}_{self.stem}_group",
                     Parameters=parameters[start : start + MOST_PARAMETERS],
+                    **self._naming(patch.found.external_name),
                 )
 
-    def delete(self, cloud: Cloud, resource: Resource[ParameterGroupFields], found: Found) -> None:
+    def delete(self, cloud: Cloud, resource: Resource[F], found: Found) -> None:
         self.client(cloud, resource).find(
-            "delete_db_parameter_group", ABSENT, DBParameterGroupName=found.external_name
+            f"delete_{self.stem}_group", ABSENT, **self._naming(found.external_name)
         )
 
+    def _naming(self, group: str) -> dict[str, str]:
+        return {f"{self.noun}Name": group}
 
-def _parameters(rds: Client, group: str, **filters: str) -> dict[str, Reply]:
-    listed = rds.collect("describe_db_parameters", "Parameters", DBParameterGroupName=group, **filters)
-    return {it["ParameterName"].lower(): it for it in listed}
+    def _parameters(self, rds: Client, group: str, **filters: str) -> dict[str, Reply]:
+        listed = rds.collect(f"describe_{self.stem}s", "Parameters", **self._naming(group), **filters)
+        return {it["ParameterName"].lower(): it for it in listed}
+
+
+class ParameterGroup(ParameterGroupKind[ParameterGroupFields]):
+    """Settings for a database engine. Static ones take effect at a reboot, which Trueup does not cause."""
+
+    model = ParameterGroupFields
+    noun = "DBParameterGroup"
+    stem = "db_parameter"
+
+
+class ClusterParameterGroup(ParameterGroupKind[GroupFields]):
+    """Settings for every instance of a cluster. Static ones wait for a reboot, as in a ParameterGroup."""
+
+    model = GroupFields
+    noun = "DBClusterParameterGroup"
+    stem = "db_cluster_parameter"
 
 
 def _by_name(values: Values) -> dict[str, Any]:

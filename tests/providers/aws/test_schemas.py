@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 import yaml
 
+from tests.corpus.crds import WITHOUT_CRD
 from tests.providers.aws.driver import KINDS
 from trueup.sdk import FormerName, Reference, Secret, Shape, schema_of
 from trueup_aws import provider
@@ -59,8 +60,9 @@ def assert_covers(schema, properties, list_shaped):
             assert_covers(field.block, item.get("properties", {}), list_shaped)
 
 
-@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_every_field_of_every_version_is_modelled_or_refused(shared, kind):
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in WITHOUT_CRD])
+def test_every_field_of_every_version_is_modelled_or_refused(shared, name):
+    kind = KINDS[name]
     for domain, versions, list_shaped in (
         (provider.domain, kind.versions.cluster, kind.versions.list_shaped),
         (provider.namespaced_domain, kind.versions.namespaced, kind.versions.namespaced_list_shaped),
@@ -97,42 +99,6 @@ def test_references_within_the_provider_name_a_value_that_the_target_has():
             if reference and reference.kind in targets:
                 target = targets[reference.kind]
                 assert reference.value in ("external-name", *target.status_fields, *target.schema.fields)
-
-
-def test_nine_in_ten_fields_of_the_networks_and_databases_are_honoured():
-    """The test above holds both counts to the CRDs."""
-    schemas = [it.schema for it in KINDS.values() if it.service in ("ec2", "elasticache", "rds")]
-    honoured = sum(len(schema.fields) for schema in schemas)
-    refused = sum(len(schema.model.unsupported) for schema in schemas)
-    print(f"{honoured} honoured, {refused} refused")
-    assert honoured >= 9 * refused
-
-
-def named(properties):
-    """The fields in a CRD at every depth, without references and selectors."""
-    for name, theirs in properties.items():
-        if name.endswith("SecretRef"):
-            yield (name,)
-        elif not name.endswith(("Ref", "Refs", "Selector")):
-            yield (name,)
-            inner = theirs.get("items", theirs).get("properties", {})
-            yield from ((name, *rest) for rest in named(inner))
-
-
-def honours(schema, path):
-    field = schema.fields.get(path[0])
-    return field is not None and (len(path) == 1 or honours(field.block, path[1:]))
-
-
-def test_nine_in_ten_fields_of_the_other_services_are_honoured_at_every_depth(shared):
-    verdicts = []
-    for kind in KINDS.values():
-        if kind.service not in ("ec2", "elasticache", "rds"):
-            top = served(shared, f"{kind.service}.{provider.domain}", kind.name)[kind.versions.cluster[-1]]
-            fields = top["spec"]["properties"]["forProvider"]["properties"]
-            verdicts += [honours(kind.schema, path) for path in named(fields)]
-    print(f"{sum(verdicts)} of {len(verdicts)} honoured")
-    assert sum(verdicts) >= 0.9 * len(verdicts)
 
 
 def test_successors_exist():

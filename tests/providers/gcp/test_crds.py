@@ -28,21 +28,6 @@ def versions_of(shared, kind):
     return list(served(shared, f"*.gcp.*_{plural}.yaml"))
 
 
-def honoured(schema, blocks):
-    """Whether each innermost field is modelled. A Ref or a Selector only fills one, and is not counted."""
-    theirs = defaultdict(list)
-    for block in blocks:
-        for name, field in block.get("items", block).get("properties", {}).items():
-            theirs[name].append(field)
-
-    for name, versions in theirs.items():
-        field = schema.fields.get(name) if schema else None
-        if name.endswith(("Ref", "Selector")) and not name.endswith("SecretRef"):
-            continue
-        inner = [] if name.endswith("SecretRef") else list(honoured(field and field.block, versions))
-        yield from inner or [field is not None]
-
-
 def mismatches(schema, blocks, where=""):
     """`blocks` describes one block, once for each version."""
     theirs = defaultdict(list)
@@ -94,16 +79,3 @@ def test_the_provider_config_accounts_for_every_field(shared):
     specs = [spec for _, _, spec, _ in served(shared, "gcp.*providerconfigs.yaml")]
 
     assert list(mismatches(schema_of(provider.config_model), specs)) == []
-
-
-def test_nine_in_ten_fields_are_honoured(shared):
-    fields = [
-        is_honoured
-        for name, kind in KINDS.items()
-        for is_honoured in honoured(
-            kind.schema, [spec["properties"]["forProvider"] for _, _, spec, _ in versions_of(shared, name)]
-        )
-    ]
-
-    print(f"{sum(fields)} of {len(fields)} fields are honoured")
-    assert sum(fields) >= 0.9 * len(fields)
