@@ -8,19 +8,17 @@ import typer
 from rich.text import Text
 
 from trueup.catalog import Catalog
-from trueup.cli.composites import as_composite, by_proper_name, children_of
-from trueup.cli.get import as_yaml
-from trueup.cli.items import Item, Query, as_kubernetes, resources
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common
+from trueup.cli.queries import Query, by_proper_name
 from trueup.cli.terminal import line, show, table
 from trueup.errors import TrueupError
-from trueup.manifests.objects import Desired, Instance, Key, Managed
 from trueup.manifests.plain import Json
-from trueup.spelling import age, did_you_mean, listing
+from trueup.spelling import age, did_you_mean
 from trueup.state.values import Event
-
-MOST_EVENTS = 30
+from trueup.views.composites import as_composite, children_of
+from trueup.views.facts import MOST_EVENTS, event_message, facts_of_instance, facts_of_resource
+from trueup.views.items import as_kubernetes, as_yaml, resources
 
 
 def describe_resource(common: Common, what: str, name: str | None, namespace: str | None) -> None:
@@ -28,15 +26,18 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
     if query.name is None:
         raise typer.BadParameter("give KIND/NAME, as in bucket/logs")
     with open_state(common) as store:
-        desired, everything = store.desired(), list(resources(store))
+        state = store.everything({})
+        desired, everything = state.desired, list(resources(state))
         query = by_proper_name(desired, query)
         pages = [
-            list(_lines(_of_instance(desired, it), as_composite(desired, it, children), store.events(key)))
+            list(
+                _lines(facts_of_instance(desired, it), as_composite(desired, it, children), store.events(key))
+            )
             for key, children in children_of(desired).items()
             if query.matches(key) and (it := desired.instances[key])
         ]
         pages += [
-            list(_lines(_of_resource(it), as_kubernetes(catalog, it), store.events(it.key)))
+            list(_lines(facts_of_resource(it), as_kubernetes(catalog, it), store.events(it.key)))
             for it in everything
             if query.matches(it.key)
         ]
@@ -47,42 +48,6 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
         )
     for page in pages:
         show(page)
-
-
-def _of_object(key: Key, it: Managed | Instance) -> dict[str, str]:
-    return {
-        "Name": key.name,
-        "Namespace": key.namespace,
-        "Kind": f"{key.kind} ({it.api_version})",
-        "File": f"{it.location.path}:{it.location.line}",
-        "Composed for": str(it.composed.root) if it.composed else "",
-        "Labels": ", ".join(f"{name}={value}" for name, value in it.labels.items()),
-    }
-
-
-def _of_instance(desired: Desired, instance: Instance) -> dict[str, str]:
-    own = [
-        it
-        for it in desired.resources.values()
-        if it.composed and instance.key in (a.key for a in it.composed.lineage)
-    ]
-    doomed = [it.key for it in own if not it.refuses_deletion]
-    fate = f"it deletes {listing(doomed, 12)}" if doomed else "its resources are orphaned"
-    return _of_object(instance.key, instance) | {"Composition": instance.composition, "If removed": fate}
-
-
-def _of_resource(item: Item) -> dict[str, str]:
-    manifest, record = item.manifest, item.record
-    kept = manifest.refuses_deletion
-    return _of_object(item.key, manifest) | {
-        "External name": item.cloud_id,
-        "Account": record.place.account if record else "",
-        "Region": record.place.region if record else "",
-        "Applied from": record.commit[:12] if record else "",
-        "Refers to": ", ".join(map(str, manifest.after)),
-        "If removed": "" if record and record.departure else "it is orphaned" if kept else "it is deleted",
-        "Removed": f"in {it.commit[:12]} {it.author}".strip() if record and (it := record.departure) else "",
-    }
 
 
 def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Iterator[Text]:
@@ -100,11 +65,8 @@ def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Itera
             yield line((f"\n{heading}:\n", "bold"), indent(as_yaml(value).rstrip(), "  "))
 
     yield line(("\nEvents:", "bold"), "" if events else " none")
-    rows = [[f"{age(time.time() - it.time)} ago", it.reason, _message(it)] for it in events[-MOST_EVENTS:]]
+    rows = [
+        [f"{age(time.time() - it.time)} ago", it.reason, event_message(it)] for it in events[-MOST_EVENTS:]
+    ]
     yield from table((), rows, "  ")
     yield line()
-
-
-def _message(event: Event) -> str:
-    fields = event.change.fields if event.change and event.reason in ("Updated", "Adopted", "Moved") else ()
-    return event.message + (f" ({', '.join(field.path for field in fields)})" if fields else "")

@@ -7,20 +7,11 @@ from functools import partial
 from typing import Any
 
 import typer
-import yaml
 
 from trueup.catalog import Catalog
-from trueup.cli.composites import (
-    DEFINITION,
-    as_composite,
-    by_proper_name,
-    children_of,
-    conditions_of,
-    declared,
-)
-from trueup.cli.items import Item, Query, as_kubernetes, label_filter, names_kind, resources
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, Listing
+from trueup.cli.queries import Query, by_proper_name, label_filter, names_kind
 from trueup.cli.terminal import Part, line, print_json, show, table, truth
 from trueup.errors import TrueupError
 from trueup.manifests.objects import Instance, Key
@@ -29,6 +20,14 @@ from trueup.manifests.shapes import as_object
 from trueup.plan.holds import hold_over
 from trueup.spelling import age, did_you_mean
 from trueup.state.store import Store
+from trueup.views.composites import (
+    DEFINITION,
+    as_composite,
+    children_of,
+    conditions_of,
+    declared,
+)
+from trueup.views.items import Item, as_held, as_kubernetes, as_yaml, resources
 
 
 @dataclass(frozen=True)
@@ -69,15 +68,6 @@ def show_items(
     if refused:
         note = f"The newest commit, {refused[:12]}, was refused; see `trueup history`."
         show([line((note, "yellow"))], stderr=True)
-
-
-class _PlainDumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def as_yaml(value: Any) -> str:
-    return yaml.dump(value, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=120)
 
 
 def _show_table(rows: list[Row], *, wide: bool) -> None:
@@ -130,7 +120,7 @@ def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str,
 
 def _managed(store: Store, catalog: Catalog) -> list[Row]:
     rows = []
-    for item in resources(store):
+    for item in resources(store.everything({})):
         status = item.status
         columns: dict[str, Part] = {
             "SYNCED": truth(status.synced.status),
@@ -153,7 +143,7 @@ def _managed(store: Store, catalog: Catalog) -> list[Row]:
 
 def _orphans(store: Store, catalog: Catalog) -> list[Row]:
     rows = []
-    for item in resources(store):
+    for item in resources(store.everything({})):
         if item.is_orphan and item.record and (departure := item.record.departure):
             columns: dict[str, Part] = {
                 "CLOUD-ID": item.cloud_id,
@@ -170,21 +160,11 @@ def _holds(store: Store, _: Catalog) -> list[Row]:
     steps = store.holds().values()
     hold, rows = hold_over(steps), []
     for step in steps:
-        hold_id = None if step.approved or hold is None else hold.id
-        reason = "; ".join(step.reasons) or "goes with the sync's other deletions"
-        full = {
-            "hold": hold_id,
-            "approved": step.approved,
-            "action": step.action.value,
-            "kind": step.key.kind,
-            "namespace": step.key.namespace or None,
-            "name": step.key.name,
-            "reason": reason,
-        }
+        full = as_held(step, hold)
         columns: dict[str, Part] = {
             "STEP": step.action.value,
-            "HOLD": hold_id or "approved",
-            "REASON": reason,
+            "HOLD": full["hold"] or "approved",
+            "REASON": full["reason"],
         }
         rows.append(Row(step.key, {}, columns, {}, full.copy))
     return rows

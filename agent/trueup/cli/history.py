@@ -1,16 +1,17 @@
 """`trueup history`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.text import Text
 
 from trueup.cli.changes import change_lines
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, Format
-from trueup.cli.terminal import line, print_json, show, timestamp
-from trueup.plan.changes import Change, dangerous_first
+from trueup.cli.terminal import line, print_json, show
+from trueup.plan.changes import Change
+from trueup.spelling import timestamp
 from trueup.state.values import Entry, Occasion
+from trueup.views.history import as_entry, changes_in
 
 _HEADINGS = {
     Occasion.COMMIT: ("commit", "bold yellow"),
@@ -23,29 +24,13 @@ _HEADINGS = {
 
 def show_history(common: Common, limit: int, output: Format) -> None:
     with open_state(common) as store:
-        entries = [
-            (entry, dangerous_first([event.change for event in events if event.change]))
-            for entry, events in store.history(limit)
-        ]
+        entries = [(entry, changes_in(events)) for entry, events in store.history(limit)]
     if output is Format.JSON:
-        print_json({"items": [_as_json(*entry) for entry in entries]})
+        print_json({"items": [as_entry(*entry) for entry in entries]})
     elif entries:
         show(text for entry in entries for text in _lines(*entry))
     else:
         show([line("Nothing has happened yet.")], stderr=True)
-
-
-def _as_json(entry: Entry, changes: tuple[Change, ...]) -> dict[str, Any]:
-    return {
-        "commit": entry.commit.id,
-        "changes": [change.as_json() for change in changes],
-        "hold": entry.hold.as_json() if entry.hold else None,
-        "type": entry.occasion.value,
-        "time": timestamp(entry.time),
-        "author": entry.commit.author or None,
-        "subject": entry.commit.subject or None,
-        "problems": list(entry.problems),
-    }
 
 
 def _lines(entry: Entry, changes: tuple[Change, ...]) -> Iterator[Text]:

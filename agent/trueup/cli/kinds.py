@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from trueup.catalog import Catalog, Entry
-from trueup.cli.items import names_kind
 from trueup.cli.options import Format
+from trueup.cli.queries import names_kind
 from trueup.cli.terminal import line, print_json, show, table
 from trueup.errors import TrueupError
 from trueup.reference import api_versions, field_rows, summary, unsupported_fields

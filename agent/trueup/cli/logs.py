@@ -11,8 +11,9 @@ from typing import Any
 import structlog
 
 from trueup.cli.options import LogFormat, LogLevel
-from trueup.cli.terminal import Part, console, line, timestamp
+from trueup.cli.terminal import Part, console, line
 from trueup.secrets.masking import Masker
+from trueup.spelling import timestamp
 
 _STYLES = {"debug": "dim", "info": "green", "warning": "yellow", "error": "bold red"}
 

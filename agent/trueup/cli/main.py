@@ -311,8 +311,8 @@ def purge(
     secrets: o.Secrets = o.SECRETS,
 ) -> None:
     """Delete an orphan from the cloud, on purpose."""
-    from trueup.cli.items import Query
     from trueup.cli.purge import purge_orphan
+    from trueup.cli.queries import Query
 
     query, limit = Query.parse(what, name, namespace), o.seconds(timeout, "--timeout")
     purge_orphan(o.Common(state, owner, secrets), query, cloud_id, ask=not yes, timeout=limit)

@@ -6,10 +6,10 @@ import typer
 
 from trueup.catalog import Catalog
 from trueup.cli.agent import new_engine
-from trueup.cli.items import Item, Query, resources
 from trueup.cli.logs import configure_logs
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, LogFormat, LogLevel
+from trueup.cli.queries import Query
 from trueup.cli.terminal import line, show, spinner
 from trueup.errors import TrueupError
 from trueup.plan.ledger import Ledger, Phase, Record
@@ -19,6 +19,7 @@ from trueup.reconcile.runner import Runner
 from trueup.spelling import did_you_mean, listing
 from trueup.state.errors import StateInUse
 from trueup.state.store import Store
+from trueup.views.items import Item, resources
 
 
 def purge_orphan(common: Common, query: Query, cloud_id: str | None, *, ask: bool, timeout: float) -> None:
@@ -60,7 +61,7 @@ def purge_orphan(common: Common, query: Query, cloud_id: str | None, *, ask: boo
 
 
 def _find(store: Store, query: Query, cloud_id: str | None) -> tuple[Item, Record]:
-    items = list(resources(store))
+    items = list(resources(store.everything({})))
     orphans = [(it, it.record) for it in items if it.record and (it.is_orphan or it.record.purging)]
     found = [
         (it, record)

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any
 
 from rich.console import Console
@@ -53,10 +52,6 @@ def truth(status: bool | None) -> Part:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
-
-
-def timestamp(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @contextmanager

@@ -58,6 +58,9 @@ class Follower:
         with self._books.lock:
             self._books.frozen, self._books.planning = frozenset(), False
             self._books.current = not self.outage and not self.refusal
+            outage = self._planner.observer.vault.mask(self.outage)
+            if outage != self._books.store.settings().outage:
+                self._books.store.change_settings(outage=outage)
         return changed
 
     def render_again(self, stale: Collection[Key] | None) -> list[Key] | None:

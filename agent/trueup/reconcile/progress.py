@@ -1,12 +1,12 @@
 """How far the cloud is from Git, as a whole."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from trueup.manifests.objects import Desired, Key, Managed
 from trueup.plan.changes import Hold
-from trueup.plan.holds import hold_over
-from trueup.plan.ledger import Phase
+from trueup.plan.holds import HeldStep, hold_over
+from trueup.plan.ledger import Phase, Record
 from trueup.reconcile import conditions
 from trueup.reconcile.books import Books
 from trueup.reconcile.deleter import DELETING_NOTE, FAILED, IN_TURN, STOPPED
@@ -35,11 +35,21 @@ class Progress:
 
 def progress(books: Books, *, observe_only: bool) -> Progress:
     with books.lock:
-        resources, statuses = books.desired.resources, dict(books.statuses)
-        leaving = [record for record in books.ledger if record.phase is Phase.LEAVING]
-        steps = books.store.holds().values()
+        statuses, records, steps = dict(books.statuses), list(books.ledger), books.store.holds().values()
         desired, stale = books.desired, books.stale | books.rendering
+    return progress_of(desired, statuses, records, steps, stale, observe_only=observe_only)
 
+
+def progress_of(
+    desired: Desired,
+    statuses: Mapping[Key, Status],
+    records: Iterable[Record],
+    steps: Collection[HeldStep],
+    stale: set[Key],
+    *,
+    observe_only: bool,
+) -> Progress:
+    resources, leaving = desired.resources, [it for it in records if it.phase is Phase.LEAVING]
     held = {step.key for step in steps if not step.approved}
     unfinished: dict[Key, str] = {}
     failing: dict[Key, str] = {}

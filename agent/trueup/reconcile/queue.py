@@ -45,6 +45,12 @@ class WorkQueue:
         with self.changed:
             return set(self._running.values())
 
+    def depth(self) -> int:
+        """How many jobs are due and have not begun."""
+        with self.changed:
+            now = self._clock()
+            return sum(ticket.at <= now for ticket in self._waiting.values())
+
     def add(self, job: Job, lane: Lane, priority: Priority, delay: float = 0) -> None:
         """A job that is waiting already keeps the earlier time and the higher priority."""
         with self.changed:

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from graphlib import TopologicalSorter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import Table, delete, insert, select, update
+from sqlalchemy import Table, delete, func, insert, or_, select, update
 
 from trueup.manifests.objects import (
     Declaration,
@@ -24,7 +24,7 @@ from trueup.plan.holds import HeldStep, hold_over
 from trueup.plan.ledger import Record
 from trueup.state import tables
 from trueup.state.database import Backend
-from trueup.state.values import Entry, Event, Settings, Status
+from trueup.state.values import Entry, Event, Occasion, Settings, Status, Told
 
 T = TypeVar("T")
 
@@ -36,6 +36,14 @@ _SORTS: dict[str, type[object]] = {
 KEPT_ENTRIES = 10_000
 KEPT_EVENTS = 200_000
 _MOST_PARAMETERS = 10_000
+
+
+class Everything(NamedTuple):
+    settings: Settings
+    desired: Desired
+    statuses: dict[Key, Status]
+    records: list[Record]
+    holds: dict[str, HeldStep]
 
 
 class Store:
@@ -63,17 +71,31 @@ class Store:
             rows = sql.execute(select(tables.manifests).order_by(tables.manifests.c.key))
             objects = [_load(_SORTS[row.sort], row.body) for row in rows]
             declarations = self._all(tables.declarations, Declaration)
-        resources = {it.key: it for it in objects if isinstance(it, Managed)}
-        order = TopologicalSorter({key: it.after for key, it in resources.items()}).static_order()
-        return Desired(
-            commit=settings.commit,
-            origin=settings.origin,
-            resources={key: resources[key] for key in order},
-            configs={it.key: it for it in objects if isinstance(it, ProviderConfig)},
-            packages=tuple(it for it in objects if isinstance(it, Package)),
-            usages=tuple(it for it in objects if isinstance(it, Usage)),
-            declarations={it.key: it for it in declarations},
-            instances={it.key: it for it in objects if isinstance(it, Instance)},
+        return _assembled(settings, objects, declarations)
+
+    def everything(self, parsed: dict[str, Any]) -> Everything:
+        """As of one moment, for a reader that comes often and must not keep the agent waiting.
+
+        Rows are parsed after the transaction, and only if they are not in `parsed`, which is left with them.
+        """
+        wanted = (tables.manifests, tables.declarations, tables.statuses, tables.records)
+        with self.database.transaction(write=False) as sql:
+            settings, holds = self.settings(), self.holds()
+            manifests, declarations, statuses, records = (sql.execute(select(it)).all() for it in wanted)
+        earlier = parsed.copy()
+        parsed.clear()
+
+        def load(sort: type[T], body: str) -> T:
+            value: T = parsed.setdefault(body, earlier.get(body) or _load(sort, body))
+            return value
+
+        objects = [load(_SORTS[row.sort], row.body) for row in manifests]
+        return Everything(
+            settings,
+            _assembled(settings, objects, [load(Declaration, row.body) for row in declarations]),
+            {Key(*row.key.split("/")): load(Status, row.body) for row in statuses},
+            [load(Record, row.body) for row in records],
+            holds,
         )
 
     def replace_desired(self, old: Desired, new: Desired) -> None:
@@ -194,13 +216,43 @@ class Store:
             rows = sql.execute(select(tables.history).order_by(tables.history.c.id.desc()).limit(limit)).all()
             return [(_load(Entry, row.body), self._events(tables.events.c.entry == row.id)) for row in rows]
 
+    def entries(
+        self, occasions: Collection[Occasion], *, commit: str = "", after: int = 0, skip: int = 0, limit: int
+    ) -> list[tuple[int, Entry]]:
+        """Newest first, each with its number. `commit` is the beginning of an id."""
+        number, body = tables.history.c.id, tables.history.c.body
+        query = select(number, body).where(
+            number > after,
+            or_(*(body.startswith(f'{{"occasion":"{it}"') for it in occasions)),
+            body.contains(f'"commit":{{"id":"{commit}', autoescape=True),
+        )
+        with self.database.transaction(write=False) as sql:
+            rows = sql.execute(query.order_by(number.desc()).offset(skip).limit(limit)).all()
+        return [(row.id, _load(Entry, row.body)) for row in rows]
+
+    def count_events(self, entry: int) -> int:
+        with self.database.transaction(write=False) as sql:
+            return sql.scalar(select(func.count()).where(tables.events.c.entry == entry)) or 0
+
+    def events_of(self, entry: int) -> list[Event]:
+        return self._events(tables.events.c.entry == entry)
+
+    def told(self, target: str) -> Told | None:
+        with self.database.transaction(write=False) as sql:
+            body = sql.scalar(select(tables.notified.c.body).where(tables.notified.c.target == target))
+            return _load(Told, body) if body else None
+
+    def put_told(self, target: str, told: Told) -> None:
+        self._put(tables.notified, target=target, body=_dump(told))
+
     def events(self, key: Key) -> list[Event]:
         return self._events(tables.events.c.key == _text(key))
 
     def _events(self, condition: Any) -> list[Event]:
         with self.database.transaction(write=False) as sql:
             query = select(tables.events.c.body).where(condition).order_by(tables.events.c.id)
-            return [_load(Event, body) for body in sql.scalars(query)]
+            bodies = sql.scalars(query).all()
+        return [_load(Event, body) for body in bodies]
 
     def _all(self, table: Table, sort: type[T]) -> list[T]:
         with self.database.transaction(write=False) as sql:
@@ -216,6 +268,21 @@ class Store:
         with self.database.transaction() as sql:
             sql.execute(delete(table).where(table.c[0] == primary_key))
             self.database.changed(table, primary_key)
+
+
+def _assembled(settings: Settings, objects: list[object], declarations: list[Declaration]) -> Desired:
+    resources = {it.key: it for it in objects if isinstance(it, Managed)}
+    order = TopologicalSorter({key: it.after for key, it in resources.items()}).static_order()
+    return Desired(
+        commit=settings.commit,
+        origin=settings.origin,
+        resources={key: resources[key] for key in order},
+        configs={it.key: it for it in objects if isinstance(it, ProviderConfig)},
+        packages=tuple(it for it in objects if isinstance(it, Package)),
+        usages=tuple(it for it in objects if isinstance(it, Usage)),
+        declarations={it.key: it for it in declarations},
+        instances={it.key: it for it in objects if isinstance(it, Instance)},
+    )
 
 
 def _text(key: Key) -> str:

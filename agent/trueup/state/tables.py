@@ -46,6 +46,10 @@ purges = Table(
     "purges", metadata, Column("record", Text, primary_key=True), Column("time", Float, nullable=False)
 )
 
+notified = Table(
+    "notified", metadata, Column("target", Text, primary_key=True), Column("body", Text, nullable=False)
+)
+
 history = Table(
     "history", metadata, Column("id", Integer, primary_key=True), Column("body", Text, nullable=False)
 )

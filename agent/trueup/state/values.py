@@ -21,6 +21,8 @@ class Settings:
     """Approvals that came with that commit and have not been used."""
     refused: str = ""
     """The head commit, if it was refused."""
+    outage: str = ""
+    """Why the source cannot be followed just now."""
     secret_store: str = ""
     """Tells the secret store that the replicas use from any other."""
 
@@ -73,3 +75,13 @@ class Event:
     reason: str
     message: str
     change: Change | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Told:
+    """What one target of notifications has been sent."""
+
+    entry: int
+    """The history, up to here."""
+    troubles: tuple[str, ...] = ()
+    """The failures and the hold, for as long as they last."""

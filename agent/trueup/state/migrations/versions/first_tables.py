@@ -27,6 +27,7 @@ def upgrade() -> None:
         body(),
     )
     op.create_table("purges", Column("record", Text, primary_key=True), Column("time", Float, nullable=False))
+    op.create_table("notified", Column("target", Text, primary_key=True), body())
     op.create_table("history", Column("id", Integer, primary_key=True), body())
     op.create_table(
         "events",

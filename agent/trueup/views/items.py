@@ -1,71 +1,20 @@
-"""What the state knows, found by name and shaped as Kubernetes would show it."""
+"""What the state knows, shaped as Kubernetes would show it."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import typer
+import yaml
 
 from trueup.catalog import Catalog
-from trueup.cli.terminal import timestamp
 from trueup.manifests.objects import EXTERNAL_NAME_ANNOTATION, Key, Managed
 from trueup.manifests.shapes import as_manifest, shaped
-from trueup.plan.holds import adoption_of, creation_of, deletion_of, hold_over
+from trueup.plan.changes import Hold
+from trueup.plan.holds import HeldStep, adoption_of, creation_of, deletion_of, hold_over
 from trueup.plan.ledger import Phase, Record
-from trueup.spelling import plural
-from trueup.state.store import Store
+from trueup.spelling import timestamp
+from trueup.state.store import Everything
 from trueup.state.values import Condition, Status
-
-
-def names_kind(word: str, group: str, kind: str) -> bool:
-    """As kubectl takes it: `bucket`, `buckets`, `bucket.s3`, `bucket.s3.aws.upbound.io`."""
-    name, _, prefix = word.lower().partition(".")
-    return name in (kind.lower(), plural(kind)) and (not prefix or f"{group}.".startswith(f"{prefix}."))
-
-
-@dataclass(frozen=True)
-class Query:
-    kind: str
-    name: str | None
-    namespace: str | None
-
-    @classmethod
-    def parse(cls, what: str, name: str | None, namespace: str | None) -> "Query":
-        kind, slash, inline = what.partition("/")
-        if slash and (name or not inline):
-            raise typer.BadParameter("give KIND/NAME, or KIND and NAME")
-        return cls(kind, inline or name, namespace)
-
-    def has_name(self, key: Key) -> bool:
-        # As with kubectl, a namespace does not hide what is cluster-scoped.
-        return self.name in (None, key.name) and (
-            not key.namespace or self.namespace in (None, key.namespace)
-        )
-
-    def matches(self, key: Key) -> bool:
-        return self.has_name(key) and (self.kind == "managed" or names_kind(self.kind, key.group, key.kind))
-
-    def __str__(self) -> str:
-        return f"{self.kind}/{self.name}" + (f" in {self.namespace}" if self.namespace else "")
-
-
-def label_filter(selector: str) -> Callable[[dict[str, str]], bool]:
-    terms = []
-    for term in filter(None, (part.strip() for part in selector.split(","))):
-        parts = re.fullmatch(r"(!?)([\w./-]+)|([\w./-]+) *(!=|==?) *([\w.-]*)", term)
-        if parts is None:
-            raise typer.BadParameter(
-                f"{term!r} is not like key=value, key!=value, key or !key", param_hint="-l"
-            )
-        terms.append(parts)
-
-    def holds(term: re.Match[str], labels: dict[str, str]) -> bool:
-        if term[2]:
-            return (term[2] in labels) != bool(term[1])
-        return (labels.get(term[3]) == term[5]) != (term[4] == "!=")
-
-    return lambda labels: all(holds(term, labels) for term in terms)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +36,8 @@ class Item:
         return self.status.external_name or recorded or self.manifest.external_name or ""
 
 
-def resources(store: Store) -> Iterator[Item]:
-    with store.atomically(write=False):
-        desired, statuses, records, holds = store.desired(), store.statuses(), store.records(), store.holds()
+def resources(state: Everything) -> Iterator[Item]:
+    _, desired, statuses, records, holds = state
     hold = hold_over(holds.values())
     managed = {record.key: record for record in records if record.phase is Phase.MANAGED}
 
@@ -151,3 +99,24 @@ def as_condition(name: str, condition: Condition) -> dict[str, str]:
         "lastTransitionTime": timestamp(condition.since) if condition.since else "",
     }
     return {name: value for name, value in shown.items() if value}
+
+
+def as_held(step: HeldStep, hold: Hold | None) -> dict[str, Any]:
+    return {
+        "hold": None if step.approved or hold is None else hold.id,
+        "approved": step.approved,
+        "action": step.action.value,
+        "kind": step.key.kind,
+        "namespace": step.key.namespace or None,
+        "name": step.key.name,
+        "reason": "; ".join(step.reasons) or "goes with the sync's other deletions",
+    }
+
+
+class _PlainDumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def as_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=120)

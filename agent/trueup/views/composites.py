@@ -1,11 +1,11 @@
 """Claims, composites and what defines them, as the state has them."""
 
-from trueup.cli.items import Query, as_condition
-from trueup.cli.terminal import timestamp
 from trueup.manifests.objects import Declaration, Desired, Instance, Key, Managed, Usage
 from trueup.manifests.plain import Json, plain, unpacked
 from trueup.manifests.shapes import as_object
+from trueup.spelling import timestamp
 from trueup.state.values import Condition
+from trueup.views.items import as_condition
 
 DEFINITION = "CompositeResourceDefinition"
 
@@ -18,16 +18,6 @@ def declared(desired: Desired, kind: str) -> list[tuple[Declaration, Json]]:
         it for key, it in desired.declarations.items() if key.kind == kind and key not in desired.instances
     )
     return [(it, plain(unpacked(it.packed, it.location))) for it in ours]
-
-
-def by_proper_name(desired: Desired, query: Query) -> Query:
-    """An XRD gives its kinds a plural and short names of its own choosing."""
-    word, dot, group = query.kind.lower().partition(".")
-    for _, body in declared(desired, DEFINITION):
-        for names in filter(None, (body["spec"].get("names"), body["spec"].get("claimNames"))):
-            if word in (names["plural"], names.get("singular"), *(names.get("shortNames") or ())):
-                return Query(f"{names['kind']}{dot}{group}", query.name, query.namespace)
-    return query
 
 
 def conditions_of(desired: Desired, instance: Instance) -> tuple[Condition, Condition]:
