@@ -101,6 +101,21 @@ def test_another_s_secret_is_neither_misread_deleted_nor_restored(manager):
         store.put(DB, {"a": "2"})
 
 
+def test_another_s_keys_keep_their_types_when_one_is_added(manager):
+    manager.create_secret(Name="shop/db", SecretString='{"port": 5432, "tls": {"on": true}}')
+    store = open_store("aws-secretsmanager", "me")
+    store.put(DB, {"copy": store.get(DB, "port")})
+    assert stored(manager, "shop/db") == {"port": 5432, "tls": {"on": True}, "copy": "5432"}
+
+
+def test_an_empty_value_too_brings_back_a_secret_that_was_emptied(manager):
+    store = open_store("aws-secretsmanager", "me")
+    store.put(DB, {"a": "1"})
+    store.remove(DB, ["a"])
+    store.put(DB, {"a": ""})
+    assert stored(manager, "shop/db") == {"a": ""}
+
+
 def test_without_a_region_it_says_which_variable_to_set():
     with pytest.raises(SecretStoreError, match="set AWS_REGION"):
         open_store("aws-secretsmanager", "me")

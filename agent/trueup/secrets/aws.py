@@ -28,6 +28,10 @@ _SHARDS = "0123456789abcdef"
 _MARK = {"Key": "trueup-secret-store", "Value": "true"}
 
 
+class _Json(str):
+    """A value that someone stored as a number or an object, and that goes back as one."""
+
+
 @dataclass
 class _Known:
     data: dict[str, str]
@@ -47,7 +51,8 @@ class SecretsManagerStore:
 
     def get(self, name: SecretName, key: str) -> str | None:
         secret = self._id(name, key)
-        return self._load(secret, FRESH if key in self._cached(secret) else FRESH_IF_MISSING).get(key)
+        value = self._load(secret, FRESH if key in self._cached(secret) else FRESH_IF_MISSING).get(key)
+        return value and str(value)
 
     def read(self, name: SecretName) -> dict[str, str]:
         secrets = [self._id(name) + f"-{shard}" for shard in _SHARDS] if _is_table(name) else [self._id(name)]
@@ -55,7 +60,7 @@ class SecretsManagerStore:
             self._load(it, FRESH if self._cached(it) or _is_table(name) else FRESH_IF_MISSING)
             for it in secrets
         )
-        return {key: value for data in loaded for key, value in data.items()}
+        return {key: str(value) for data in loaded for key, value in data.items()}
 
     def exists(self, name: SecretName) -> bool:
         return bool(self.read(name))
@@ -94,7 +99,7 @@ class SecretsManagerStore:
             data = None
         if not isinstance(data, dict):
             raise SecretStoreError(f"the secret {secret} in Secrets Manager must be key/value pairs, in JSON")
-        return {key: it if isinstance(it, str) else json.dumps(it) for key, it in data.items()}
+        return {key: it if isinstance(it, str) else _Json(json.dumps(it)) for key, it in data.items()}
 
     def _change(self, name: SecretName, changes: Mapping[str, str | None]) -> None:
         by_secret: dict[str, dict[str, str | None]] = defaultdict(dict)
@@ -107,7 +112,7 @@ class SecretsManagerStore:
     def _write(self, secret: str, changes: Mapping[str, str | None]) -> None:
         described = self._call("describe_secret", SecretId=secret, absent=True)
         is_ours = _MARK in described.get("Tags", ())
-        if described.get("DeletedDate") and any(changes.values()):
+        if described.get("DeletedDate") and _without_none(changes):
             if not is_ours:
                 raise SecretStoreError(f"the secret {secret} in Secrets Manager is scheduled for deletion")
             self._call("restore_secret", SecretId=secret)
@@ -120,9 +125,9 @@ class SecretsManagerStore:
         # If the answer is lost, the write may have been made all the same.
         del self._known[secret]
         if described or old:
-            self._call("put_secret_value", SecretId=secret, SecretString=json.dumps(new))
+            self._call("put_secret_value", SecretId=secret, SecretString=_as_text(new))
         else:
-            self._call("create_secret", Name=secret, SecretString=json.dumps(new), Tags=[_MARK])
+            self._call("create_secret", Name=secret, SecretString=_as_text(new), Tags=[_MARK])
         now = self._clock()
         self._written[secret] |= {key: (value, now) for key, value in changes.items()}
         self._known[secret] = _Known(new, now)
@@ -159,6 +164,10 @@ def _connect() -> Any:
         return session.client("secretsmanager", config=config)
     except BotoCoreError as error:
         raise SecretStoreError(f"Secrets Manager cannot be used: {error}") from None
+
+
+def _as_text(data: Mapping[str, str]) -> str:
+    return json.dumps({key: json.loads(it) if isinstance(it, _Json) else it for key, it in data.items()})
 
 
 def _is_table(name: SecretName) -> bool:
