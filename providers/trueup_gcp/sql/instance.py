@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from trueup.sdk import (
@@ -162,12 +163,13 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
         password = password_in(resource, _PASSWORD) if patch.touches(_PASSWORD) else None
         if password is None:
             if patch.touches("settings"):
-                return self._change_settings(cloud, resource, patch)
+                return _only("settings", patch, self._change_settings(cloud, resource, patch))
             # Each of these has to be a request of its own. What is left comes again.
             for name in ("maintenanceVersion", "nodeCount"):
                 if patch.touches(name):
                     project, body = self.project(cloud, resource), {name: patch.values[name]}
-                    return started(cloud.sql.patch_instance(project, name_of(resource), body))
+                    operation = cloud.sql.patch_instance(project, name_of(resource), body)
+                    return _only(name, patch, started(operation))
             return None
 
         if patch.found.state == "STOPPED" and patch.touches("settings"):
@@ -176,7 +178,7 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
             raise CloudError("the settings were sent; the root password has to wait until the instance runs")
         # An instance takes one operation at a time. The next read finds the settings still to be
         # changed, but no read shows a password, so that goes first.
-        return self._change_password(cloud, resource, patch.found, password)
+        return _only(_PASSWORD, patch, self._change_password(cloud, resource, patch.found, password))
 
     def delete(self, cloud: GcpConnection, resource: Instance, found: Found) -> Result | None:
         self.refuse_if_protected(resource)
@@ -256,6 +258,10 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
             unreadable=unreadable,
             raw=reply,
         )
+
+
+def _only(field: str, patch: Patch, result: Result) -> Result:
+    return replace(result, deferred=frozenset(patch.values.keys() - {field}))
 
 
 def _as_in_a_manifest(reply: Values) -> Values:

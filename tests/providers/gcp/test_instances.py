@@ -111,6 +111,13 @@ def test_what_the_client_does_not_know_is_unreadable_and_survives(gcp, orders, u
     assert gcp.instance("orders")["settings"].items() >= (future | {"tier": "db-g1-small"}).items()
 
 
+def test_what_waits_for_a_request_of_its_own_does_not_count_as_written(gcp, orders):
+    gcp.add_instance("orders")
+    later = {"maintenanceVersion": "POSTGRES_15_9.R20250101.00_00", "nodeCount": 2}
+
+    assert orders.update({"settings.tier": "db-g1-small", **later}).deferred == later.keys()
+
+
 def test_a_version_that_the_client_lacks_is_not_sent_as_none(gcp):
     with pytest.raises(Rejected, match="databaseVersion"):
         Driver(gcp, "DatabaseInstance", "orders", FIELDS | {"databaseVersion": "POSTGRES_99"}).create()
