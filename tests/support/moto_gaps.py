@@ -5,8 +5,40 @@ from functools import cache
 
 @cache
 def fill_gaps(service):
-    if fill := {"elasticache": _elasticache, "rds": _rds}.get(service):
+    if fill := {"ec2": _ec2, "elasticache": _elasticache, "rds": _rds, "sns": _sns}.get(service):
         fill()
+
+
+def _ec2():
+    from moto.ec2.models.security_groups import SecurityGroupRule
+
+    def description(self):
+        """Moto reports none for a rule whose peer is a group."""
+        return self.ip_range.get("Description", self.source_group.get("Description"))
+
+    SecurityGroupRule.description = property(description)
+
+
+def _sns():
+    from moto.core.utils import camelcase_to_underscores
+    from moto.sns.responses import SNSResponse
+
+    usual_attributes = SNSResponse.get_topic_attributes
+    feedback = [
+        protocol + setting
+        for protocol in ("Application", "Firehose", "HTTP", "Lambda", "SQS")
+        for setting in ("FailureFeedbackRoleArn", "SuccessFeedbackRoleArn", "SuccessFeedbackSampleRate")
+    ]
+
+    def get_topic_attributes(self):
+        """Moto keeps the feedback settings, and does not report them."""
+        reply, kept = usual_attributes(self), vars(self.backend.get_topic(self._get_param("TopicArn")))
+        for name in feedback:
+            if value := kept.get(camelcase_to_underscores(name)):
+                reply.result["Attributes"][name] = value
+        return reply
+
+    SNSResponse.get_topic_attributes = get_topic_attributes
 
 
 def _rds():
