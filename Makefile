@@ -11,13 +11,14 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 # Without the bytecode that pip would have written, every process would otherwise compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test test-all lint docs soak clean
+.PHONY: help install demo test test-all test-live lint docs soak clean
 
 help:
 	@echo "make demo      see it work on local emulators, with no account (ARGS=--keep to stay up)"
 	@echo "make install   install into .venv, with every extra"
 	@echo "make test      run the tests (ARGS goes to pytest)"
 	@echo "make test-all  install the test servers, and run the slow tests too (SELECT=slow for only those)"
+	@echo "make test-live create and delete a few resources in a real account (LIVE_AWS_ACCOUNT, LIVE_GCP_PROJECT)"
 	@echo "make lint      check style, types and import layers"
 	@echo "make docs      generate docs/kinds.md from the code"
 	@echo "make soak      run the long simulation (HISTORIES=$(HISTORIES))"
@@ -34,6 +35,9 @@ test: install
 test-all: install
 	@PYTHON=$(PYTHON) tests/install-servers
 	REQUIRE_SERVERS=1 REQUIRE_CORPUS=1 $(BIN)/pytest -n auto --maxprocesses 8 -m "$(SELECT)" $(ARGS)
+
+test-live: install
+	@$(BIN)/python -m tests.live.run
 
 lint: install
 	$(BIN)/ruff check
