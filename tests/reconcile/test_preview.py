@@ -212,6 +212,14 @@ def test_a_guess_at_a_secret_is_never_confirmed(trueup, propose):
 
 
 @pytest.mark.slow
+def test_a_secret_of_its_own_cannot_blot_out_a_warning(trueup, propose):
+    trueup.push({"db.yaml": rds("db", deletionPolicy="Delete"), "a.yaml": topic("a")})
+    preview = propose({"db.yaml": None, "s.json": plain_secret("s", a="data is destroyed", b="deletion")})
+    (change,) = preview.plan.changes
+    assert (change.warnings, "(secret)" in change.reason) == (("its data is destroyed",), False)
+
+
+@pytest.mark.slow
 def test_a_secret_that_the_cloud_shows_is_masked(trueup, moto, propose):
     trueup.put_secret("default/db-password/password", "correct-horse")
     trueup.push({"db.yaml": rds("db"), "t.yaml": topic("t", {"tags": {"note": "a"}})})

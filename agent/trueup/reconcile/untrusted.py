@@ -104,16 +104,18 @@ class Confinement:
                 return type(value)(map(mask, value))
             return plain(self._mask(value)) if isinstance(value, str) else value
 
-        changes = tuple(
-            replace(
+        def masked(change: Change) -> Change:
+            # A removal is worded from the state, and a Secret of the snapshot's must not blot that out.
+            words = self._mask if change.action in (Action.DELETE, Action.ORPHAN) else mask
+            return replace(
                 change,
-                reason=mask(change.reason),
+                reason=words(change.reason),
                 drift=change.drift and not self._resumes(change.key),
                 fields=tuple(replace(it, old=mask(it.old), new=mask(it.new)) for it in change.fields),
-                warnings=(*mask(change.warnings), *self._warnings(change)),
+                warnings=(*map(words, change.warnings), *self._warnings(change)),
             )
-            for change in plan.changes
-        )
+
+        changes = tuple(map(masked, plan.changes))
         return replace(plan, changes=changes, notes=(*mask(plan.notes), *self._notes(plan)))
 
     def admit(self, manifest: Managed) -> None:
