@@ -191,6 +191,23 @@ def test_it_turns_green_once_what_blocked_it_is_gone_from_the_cloud(github, repo
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("message", ["change", "change\n\nTrueup-Approve: 4be1a07c93d2"])
+def test_a_plan_is_kept_while_the_forge_may_be_late_in_saying_merged(github, repo, start, message):
+    repo.commit({"infra/a.yaml": topic("a")})
+    number = github.open({"infra/b.yaml": topic("b")}, message)
+    agent = start(github)
+    agent.cycle()
+    repo.commit({"infra/b.yaml": topic("b")}, "As a squash would")
+    for _ in range(2):
+        agent.cycle()
+        assert "1 to create" in github.bodies(number)[0]
+
+    agent.clock.advance(60)
+    agent.plans.step()
+    assert "1 to create" not in github.bodies(number)[0]
+
+
+@pytest.mark.slow
 def test_neither_a_fork_nor_a_busy_base_keeps_a_plan_stale(github, repo, start, monkeypatch):
     def move_base(name):
         base = repo.commit({f"infra/{name}.yaml": topic(name)})

@@ -26,7 +26,7 @@ LONGEST_TURN = 30.0
 PLAN_SECONDS = 300.0
 FORK_SECONDS = 120.0
 PATIENCE = 60.0
-"""With a plan that cannot be made. The forge may name a commit a little before Git can fetch it."""
+"""The forge and Git may disagree for a while: on whether a commit exists, or a pull request is merged."""
 FIRST_REPLAN = 30.0
 LONGEST_REPLAN = 3600.0
 _FRAME_BYTES = 400
@@ -46,6 +46,8 @@ class _Review:
     """If something is blocked or unread, which the cloud or the secret store may cure with no commit."""
     replan_wait: float = FIRST_REPLAN
     posted: bool = False
+    emptied_at: float = inf
+    """When the base was first seen to have all of its changes."""
 
 
 class PullPlans:
@@ -130,11 +132,20 @@ class PullPlans:
 
     def _renew(self, pull: PullRequest) -> None:
         """If that keeps failing, the pull request must not stay pending, or green for an earlier base."""
-        last = self._reviews.pop(pull.number, None)
+        last = self._reviews[pull.number] if self._is_reviewed(pull) else None
         inputs, _ = self._inputs()
+        seconds = FORK_SECONDS if pull.fork else PLAN_SECONDS
         try:
-            result, is_final = self._assess(pull, inputs[0])
+            merge = self._source.merge(inputs[0], pull.ref, pull.head)
+            if last and self._may_be_merged(last, merge):
+                return
+            with time_limit(seconds):
+                result, is_final = self._assess(pull, merge)
+        except (TooLarge, OutOfTime) as error:
+            cause = str(error) or f"it takes more than {seconds:g} s"
+            result, is_final = plain_report(self._owner, State.FAILURE, f"Too large to plan: {cause}"), True
         except Exception as error:
+            self._reviews.pop(pull.number, None)
             has_lasted = self._retries.has_failed_for((pull.number, pull.head), PATIENCE)
             if has_lasted and not isinstance(error, ForgeError):
                 result = plain_report(self._owner, State.FAILURE, UNPLANNED)
@@ -143,7 +154,7 @@ class PullPlans:
 
         review = self._reviews[pull.number] = self._review(pull, inputs, result)
         if not is_final:
-            if last and last.head == pull.head and last.replan_at != inf:
+            if last and last.replan_at != inf:
                 review.replan_wait = min(2 * last.replan_wait, LONGEST_REPLAN)
             review.replan_at = self._clock() + review.replan_wait
 
@@ -157,28 +168,25 @@ class PullPlans:
             made_at=self._clock(),
         )
 
-    def _assess(self, pull: PullRequest, base: str) -> tuple[Report, bool]:
-        """Also tells whether the report stands until one side or the state moves."""
-        seconds = FORK_SECONDS if pull.fork else PLAN_SECONDS
-        try:
-            merge = self._source.merge(base, pull.ref, pull.head)
-            if not (merge.touches or merge.approvals):
-                return plain_report(self._owner, State.SUCCESS, UNTOUCHED), True
-            if merge.conflicts:
-                summary = f"Conflicts with the base in {count(len(merge.conflicts), 'file')}"
-                return plain_report(self._owner, State.FAILURE, summary, merge.conflicts), True
-            if not pull.fork and self._statuses.current(pull.head) is None:
-                self._statuses.post(pull.head, Status(State.PENDING, "Planning"), pull)
-            with time_limit(seconds):
-                return self._plan(pull, merge)
-        except (TooLarge, OutOfTime) as error:
-            cause = str(error) or f"it takes more than {seconds:g} s"
-            return plain_report(self._owner, State.FAILURE, f"Too large to plan: {cause}"), True
+    def _may_be_merged(self, last: _Review, merge: Merge) -> bool:
+        """Its plan is then the record of what was done, and must not give way to an empty one."""
+        if merge.touches or merge.base.commit.id == last.inputs[0] or last.status.description == UNTOUCHED:
+            return False
+        last.emptied_at = min(last.emptied_at, self._clock())
+        return self._clock() < last.emptied_at + PATIENCE
 
-    def _plan(self, pull: PullRequest, merge: Merge) -> tuple[Report, bool]:
+    def _assess(self, pull: PullRequest, merge: Merge) -> tuple[Report, bool]:
+        """Also tells whether the report stands until one side or the state moves."""
+        if not (merge.touches or merge.approvals):
+            return plain_report(self._owner, State.SUCCESS, UNTOUCHED), True
+        if merge.conflicts:
+            summary = f"Conflicts with the base in {count(len(merge.conflicts), 'file')}"
+            return plain_report(self._owner, State.FAILURE, summary, merge.conflicts), True
         if pull.fork:
             preview = self._previewer.validate(merge.merged, self._before(), trusted=merge.base)
         else:
+            if self._statuses.current(pull.head) is None:
+                self._statuses.post(pull.head, Status(State.PENDING, "Planning"), pull)
             preview = self._previewer.plan(merge.merged, merge.trail_from, self._before(), trusted=merge.base)
         result = report(preview, self._owner, self._forge.longest_comment - _FRAME_BYTES, merge.approvals)
         is_red = result.status.state is State.FAILURE
