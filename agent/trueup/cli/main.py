@@ -147,6 +147,9 @@ def plan(
 @app.command(rich_help_panel="Apply")
 def validate(
     directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder of manifests.")] = Path(),
+    path: Annotated[
+        str, typer.Option(help="Only this folder of DIR, such as an overlay whose bases lie beside it.")
+    ] = "",
     strict: Annotated[bool, o.flag("strict", "Count warnings as errors.")] = False,
     function: o.FunctionAddresses = None,
     certificates: o.FunctionCertificates = None,
@@ -155,7 +158,7 @@ def validate(
     from trueup.cli.validate import validate_directory
 
     remotes = o.remotes(function, certificates)
-    raise typer.Exit(0 if validate_directory(directory, remotes, strict=strict) else 1)
+    raise typer.Exit(0 if validate_directory(directory, path, remotes, strict=strict) else 1)
 
 
 @app.command(rich_help_panel="Apply")

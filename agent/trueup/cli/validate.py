@@ -25,8 +25,8 @@ def problem_lines(problems: Iterable[Problem], root: Path = Path()) -> Iterator[
         yield line((f"{location}: ", "bold" if problem.warning else "bold red"), *label, problem.message)
 
 
-def validate_directory(directory: Path, remotes: Remotes, *, strict: bool) -> bool:
-    with closing(DirectorySource(directory)) as source:
+def validate_directory(directory: Path, path: str, remotes: Remotes, *, strict: bool) -> bool:
+    with closing(DirectorySource(directory, path=path)) as source:
         snapshot = source.head()
     loaded = Loader(Catalog.installed(), remotes).load(snapshot)
     unchecked = [

@@ -43,7 +43,7 @@ _REFUSED = {
     ("ops.crossplane.io", "CronOperation"): _NO_OPERATIONS,
     ("ops.crossplane.io", "WatchOperation"): _NO_OPERATIONS,
     ("apiextensions.crossplane.io", "CompositionRevision"): _NO_REVISIONS,
-    ("kustomize.config.k8s.io", "Kustomization"): "kustomize is not run; commit its output",
+    ("kustomize.config.k8s.io", "Kustomization"): "it is built only as kustomization.yaml, at --path",
 }
 LIBRARY = (Definition, Composition, FunctionPackage, EnvironmentConfig)
 """What a platform team declares, for claims to use."""

@@ -2,7 +2,8 @@
 
 Consent to delete must be unbroken in every version, so a version too many can at worst orphan a resource,
 while one too few can delete it. Git is therefore given no paths to filter by, which would let it simplify
-history, and each commit is compared with each of its parents. The number of processes is fixed.
+history, and each commit is compared with each of its parents. The number of processes is fixed,
+unless there is a kustomization to build.
 """
 
 import posixpath
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 
 from trueup.source.command import GitFailed
 from trueup.source.ignore import IGNORE_FILE
+from trueup.source.kustomize.inputs import NAMES
+from trueup.source.kustomize.past import PastBuilds
 from trueup.source.objects import Entry, GitTree, Repository, decode, parse_entry
 from trueup.source.selection import candidates, in_scope, is_manifest_name, make_file
 from trueup.source.snapshot import File, Snapshot, Trail
@@ -39,6 +42,13 @@ class Step:
     message: str
 
 
+@dataclass(frozen=True)
+class _AsRead:
+    edges: dict[Edge, Changes]
+    built: dict[Version, File]
+    """The versions that kustomize made, which Git does not have."""
+
+
 ReadSnapshot = Callable[[str, Snapshot | None], Snapshot]
 """Reads a commit, and may take contents from the snapshot before it."""
 
@@ -56,14 +66,17 @@ def trail(repository: Repository, path: str, since: str, until: str, read: ReadS
             descendants.add(step.commit)
 
     edges = _changes(repository, steps)
-    versions = set(_versions(steps, _under_path(edges, path), descendants))
-    if linked := _through_links(repository, until, edges, path):
-        versions.update(_versions(steps, linked, descendants))
+    as_read = _as_read(repository, until, edges, path) or _AsRead({}, {})
+    versions = set(_versions(steps, as_read.edges, descendants)) if as_read.edges else set()
+    # A patch, or a base before it is patched, is no version of a manifest.
+    if not as_read.built:
+        versions.update(_versions(steps, _under_path(edges, path), descendants))
+    built = [as_read.built[version] for version in sorted(versions & as_read.built.keys())]
 
     changing = {
         commit for (commit, _), changes in edges.items() if any(_bears_on(path, it) for it in changes)
     }
-    changing |= {commit for (commit, _), changes in (linked or {}).items() if changes}
+    changing |= {commit for (commit, _), changes in as_read.edges.items() if changes}
 
     def snapshots() -> Iterator[Snapshot]:
         snapshot = None
@@ -74,7 +87,7 @@ def trail(repository: Repository, path: str, since: str, until: str, read: ReadS
 
     return Trail(
         descends=until in descendants and not _cut_short(repository, steps),
-        versions=read_versions(repository, versions),
+        versions=(*read_versions(repository, versions - as_read.built.keys()), *built),
         approvals=own.union(*(approvals_in(step.message) for step in steps)),
         snapshots=snapshots,
     )
@@ -155,12 +168,21 @@ def _under_path(edges: dict[Edge, Changes], path: str) -> dict[Edge, Changes]:
     }
 
 
-def _through_links(
-    repository: Repository, until: str, edges: dict[Edge, Changes], path: str
-) -> dict[Edge, Changes] | None:
-    """The changes as they look with links followed, or None if the path never had a link.
+def _trees(newest: GitTree, until: str, edges: dict[Edge, Changes]) -> dict[str, GitTree]:
+    """The tree of each commit and parent."""
+    # How each commit differs from `until`. The edges come children first, so a commit's is there in time.
+    differences: dict[str, dict[str, Entry | None]] = {until: {}}
+    for (commit, parent), changes in edges.items():
+        if parent != NOTHING and parent not in differences:
+            differences[parent] = differences[commit] | {file: old for file, (old, _) in changes.items()}
+    return {commit: newest.changed(difference) for commit, difference in differences.items()}
 
-    Pointing a link elsewhere brings in a version although no file changes, so whole trees are compared.
+
+def _as_read(repository: Repository, until: str, edges: dict[Edge, Changes], path: str) -> _AsRead | None:
+    """The changes with links followed and kustomizations built, or None if the path never had either.
+
+    Pointing a link elsewhere, or editing a base, brings in a version although no file under the path
+    changes. So whole trees are compared.
     """
     entries = repository.entries(until)
     others = {
@@ -170,24 +192,29 @@ def _through_links(
         for entry in pair
         if entry
     }
-    links = {file for file, entry in (*entries.items(), *others) if entry.node is Node.LINK}
-    if not any(in_scope(path, link) or below(link, path + "/") is not None for link in links):
+    ever = (*entries.items(), *others)
+    links = {file for file, entry in ever if entry.node is Node.LINK}
+    is_linked = any(in_scope(path, link) or below(link, path + "/") is not None for link in links)
+    if not is_linked and not any(below(path, file) in NAMES for file, _ in ever):
         return None
 
-    newest = GitTree(repository, entries, others)
-    # How each commit differs from `until`. The edges come children first, so a commit's is there in time.
-    differences: dict[str, dict[str, Entry | None]] = {until: {}}
-    views = {until: _view(newest, path), NOTHING: {}}
-    linked: dict[Edge, Changes] = {}
-    for (commit, parent), changes in edges.items():
-        if parent not in views:
-            differences[parent] = differences[commit] | {file: old for file, (old, _) in changes.items()}
-            views[parent] = _view(newest.changed(differences[parent]), path)
+    builds = PastBuilds(repository, path)
+    views: dict[str, dict[str, Entry]] = {NOTHING: {}}
+    built: dict[Version, File] = {}
+    for commit, tree in _trees(GitTree(repository, entries, others), until, edges).items():
+        if (files := builds.of(commit, tree)) is None:
+            views[commit] = _view(tree, path)
+        else:
+            views[commit] = {file.path: Entry(Node.FILE, file.blob) for file in files}
+            built |= {(file.path, file.blob): file for file in files}
+
+    seen: dict[Edge, Changes] = {}
+    for commit, parent in edges:
         before, after = views[parent], views[commit]
-        linked[commit, parent] = {
+        seen[commit, parent] = {
             file: (before.get(file), after.get(file)) for file, _ in before.items() ^ after.items()
         }
-    return linked
+    return _AsRead(seen, built)
 
 
 def _view(tree: GitTree, path: str) -> dict[str, Entry]:

@@ -91,6 +91,11 @@ class Repository:
         """Holds its bytes, so it stays readable whatever becomes of the repository."""
         author, _, subject = self.log("%an%n%s", "-1", commit)[0].partition("\n")
         tree = GitTree(self, self.entries(commit))
+        return self.snapshot_of(tree, Commit(id=commit, author=author, subject=subject), path, previous)
+
+    def snapshot_of(
+        self, tree: "GitTree", commit: Commit, path: str, previous: Snapshot | None = None
+    ) -> Snapshot:
         selection = select(tree, path)
         blobs = {real: tree.blob(real) for real in selection.files.values()}
 
@@ -99,11 +104,7 @@ class Repository:
             contents = {file.blob: file.read() for file in previous.files}
         contents |= self.blobs(blob for blob in blobs.values() if blob not in contents)
 
-        return make_snapshot(
-            Commit(id=commit, author=author, subject=subject),
-            selection,
-            {real: (blob, contents[blob]) for real, blob in blobs.items()},
-        )
+        return make_snapshot(commit, selection, {real: (it, contents[it]) for real, it in blobs.items()})
 
 
 class GitTree:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from trueup.source.ignore import IGNORE_FILE, Ignored
+from trueup.source.kustomize.build import build
+from trueup.source.kustomize.inputs import NAMES, Inputs, Unbuildable, gather, kustomizations_in
 from trueup.source.snapshot import MAX_FILE_BYTES, Commit, File, Snapshot, SourceUnavailable
 from trueup.source.tree import Missing, Node, Tree, Unresolved, below, printable, resolve
 
@@ -24,6 +26,7 @@ MAX_FOLDER_LINKS = 1000
 OR_IGNORE = f"or list it in {IGNORE_FILE}"
 TOO_LARGE = f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
 SUBMODULE = f"is, or leads into, a submodule, and submodules are not read. Commit its files here, {OR_IGNORE}"
+NESTED = f"is built only if it is at the top of the path. Point --path at its folder, {OR_IGNORE}"
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Selection:
     files: dict[str, str] = field(default_factory=dict)
     """The path that each file goes by, and where its content is once links are followed."""
     problems: list[tuple[str, str]] = field(default_factory=list)
+    inputs: Inputs | None = None
+    """If the path has a kustomization. The files are then what it is built from."""
 
 
 def is_manifest_name(name: str) -> bool:
@@ -56,7 +61,22 @@ def select(tree: Tree, path: str) -> Selection:
     if any(ignored(folder, directory=True) for folder in accumulate(path.split("/"), posixpath.join)):
         message = f"the whole path is listed in {IGNORE_FILE}. Take it off that list, or correct --path"
         return Selection(problems=[(path, message)])
+    if name := _kustomization(tree, path, start, ignored):
+        try:
+            inputs = gather(tree, name, start)
+        except Unbuildable as error:
+            return Selection(problems=[error.problem])
+        return Selection(files={file: file for file in inputs.files}, inputs=inputs)
     return _Walk(tree, ignored).run(path, start)
+
+
+def kustomization_at(tree: Tree, path: str) -> str | None:
+    """The file by which the path is built, if there is one."""
+    try:
+        start = _start(tree, path)
+    except Unresolved:
+        return None
+    return _kustomization(tree, path, start, Ignored(tree, path)) if kustomizations_in(tree, start) else None
 
 
 def candidates(tree: Tree, path: str) -> dict[str, str]:
@@ -92,7 +112,20 @@ def make_snapshot(
             problems.append((path, f"{TOO_LARGE}. Split it, {OR_IGNORE}"))
         else:
             files.append(make_file(path, blob, content))
+
+    if selection.inputs:
+        # Inputs are no manifests, whatever becomes of the build.
+        inputs = {real: content for real, (_, content) in contents.items() if content is not None}
+        try:
+            files = [] if problems else list(build(selection.inputs, inputs))
+        except Unbuildable as error:
+            files, problems = [], [error.problem]
     return Snapshot(commit=commit, files=tuple(files), problems=tuple(sorted(problems)))
+
+
+def _kustomization(tree: Tree, path: str, start: str, ignored: Ignored) -> str | None:
+    files = (posixpath.join(path, name) for name in kustomizations_in(tree, start))
+    return next((file for file in files if not ignored(file, directory=False)), None)
 
 
 def _start(tree: Tree, path: str) -> str:
@@ -156,6 +189,10 @@ class _Walk:
                 self._problem(path, SUBMODULE)
             elif not linked or self._may_follow(path, real, route):
                 self._enter(path, (*route, real))
+        elif node is not None and name in NAMES and self._ignored:
+            # To read the files beside it as they are would drop its patches.
+            if not self._skips(path, directory=False):
+                self._problem(path, NESTED)
         elif node is not None and is_manifest_name(name) and not self._skips(path, directory=False):
             self._file(path, real, node)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from trueup.source import history
 from trueup.source.command import GitCommand, GitFailed
 from trueup.source.disk import DiskTree
+from trueup.source.kustomize.past import PastBuilds
 from trueup.source.objects import GitTree, Repository, decode
 from trueup.source.selection import candidates, make_file
 from trueup.source.snapshot import File, Snapshot, SourceUnavailable, Trail
@@ -67,6 +68,10 @@ def _uncommitted(
     repository: Repository, head: str, disk: DiskTree, path: str, current: Snapshot
 ) -> Iterator[File]:
     tree = GitTree(repository, repository.entries(head))
+    if (built := PastBuilds(repository, path).of(head, tree)) is not None:
+        yield from set(built) ^ set(current.files)
+        return
+
     old = {file: tree.blob(real) for file, real in candidates(tree, path).items()}
     new = {file.path: file for file in current.files}
 
