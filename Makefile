@@ -64,7 +64,7 @@ clean:
 
 .venv/installed-all: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Trueup with every extra into .venv. This happens once."
-	@$(PIP_INSTALL) --editable '.[demo,dev,kcl,notify,postgres]'
+	@$(PIP_INSTALL) --editable '.[demo,dev,kcl,kubernetes,notify,postgres]'
 	@touch .venv/installed-demo $@
 
 $(BIN)/pip:

@@ -16,6 +16,7 @@ os.environ.update(
     TRUEUP_GCP_ENDPOINT="http://127.0.0.1:9",
     NO_GCE_CHECK="true",
     CHECKPOINT_DISABLE="1",
+    KUBECONFIG=os.devnull,
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",
 )
@@ -28,6 +29,7 @@ pytest_plugins = [
     "tests.support.gcp",
     "tests.support.git",
     "tests.support.gitea",
+    "tests.support.kubernetes",
     "tests.support.ministack",
     "tests.support.postgres",
     "tests.support.shared",

@@ -19,8 +19,12 @@ def manager(moto, monkeypatch):
     return moto.client("secretsmanager")
 
 
-@pytest.fixture(params=["directory", "aws-secretsmanager"])
+@pytest.fixture(
+    params=["directory", "aws-secretsmanager", pytest.param("kubernetes", marks=pytest.mark.slow)]
+)
 def reopen(request, tmp_path, manager):
+    if request.param == "kubernetes":
+        request.getfixturevalue("in_cluster")
     return lambda: open_store(
         str(tmp_path / "secrets") if request.param == "directory" else request.param, "me"
     )

@@ -123,7 +123,10 @@ Owner = Annotated[
 Secrets = Annotated[
     str,
     flag(
-        "secrets", "A folder with NAMESPACE/NAME/KEY, or aws-secretsmanager.", panel="Common", metavar="STORE"
+        "secrets",
+        "A folder with NAMESPACE/NAME/KEY, kubernetes, or aws-secretsmanager.",
+        panel="Common",
+        metavar="STORE",
     ),
 ]
 STATE = ".trueup"

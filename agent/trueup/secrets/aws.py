@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from hashlib import sha256
 from math import inf
 from typing import Any
 
@@ -17,14 +16,12 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.store import SecretStoreError
+from trueup.secrets.tables import SHARDS, is_table, shard_of
 
 FRESH = 30.0
 """For how long a value is believed. The engine asks for each many times in a pass, and every call costs."""
 FRESH_IF_MISSING = 1.0
 
-# A secret takes 64 KiB, and Trueup's own tables grow with the repository.
-_TABLES = ("holders", "composed-fields", "memories")
-_SHARDS = "0123456789abcdef"
 _MARK = {"Key": "trueup-secret-store", "Value": "true"}
 
 
@@ -55,9 +52,9 @@ class SecretsManagerStore:
         return value and str(value)
 
     def read(self, name: SecretName) -> dict[str, str]:
-        secrets = [self._id(name) + f"-{shard}" for shard in _SHARDS] if _is_table(name) else [self._id(name)]
+        secrets = [self._id(name) + f"-{shard}" for shard in SHARDS] if is_table(name) else [self._id(name)]
         loaded = (
-            self._load(it, FRESH if self._cached(it) or _is_table(name) else FRESH_IF_MISSING)
+            self._load(it, FRESH if self._cached(it) or is_table(name) else FRESH_IF_MISSING)
             for it in secrets
         )
         return {key: str(value) for data in loaded for key, value in data.items()}
@@ -75,7 +72,7 @@ class SecretsManagerStore:
         if name.namespace != RESERVED_NAMESPACE:
             return f"{self._prefix}{name}"
         # Several agents may share an account, and none of this is meant for another.
-        shard = f"-{sha256(key.encode()).hexdigest()[0]}" if key and _is_table(name) else ""
+        shard = f"-{shard_of(key)}" if key and is_table(name) else ""
         return f"{self._prefix}{name.namespace}/{self._owner}/{name.name}{shard}"
 
     def _cached(self, secret: str) -> dict[str, str]:
@@ -168,10 +165,6 @@ def _connect() -> Any:
 
 def _as_text(data: Mapping[str, str]) -> str:
     return json.dumps({key: json.loads(it) if isinstance(it, _Json) else it for key, it in data.items()})
-
-
-def _is_table(name: SecretName) -> bool:
-    return name.namespace == RESERVED_NAMESPACE and name.name in _TABLES
 
 
 def _without_none(data: Mapping[str, str | None]) -> dict[str, str]:

@@ -1,15 +1,17 @@
 """The secret store: named secrets of a few keys each."""
 
 import os
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
 from trueup.errors import TrueupError
 from trueup.folders import check_is_own_folder, make_private_folder
-from trueup.manifests.objects import SecretName
+from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 
 
 class SecretStoreError(TrueupError):
@@ -33,7 +35,11 @@ class SecretStore(Protocol):
 
 
 class DirectoryStore:
-    """Files at NAMESPACE/NAME/KEY, which only their owner can read."""
+    """Files at NAMESPACE/NAME/KEY, which only their owner can read.
+
+    A namespace's folder that is setgid and readable by its group, as a pod's fsGroup makes it, is shared
+    with that group. Trueup never makes one so itself.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -55,7 +61,9 @@ class DirectoryStore:
 
     def exists(self, name: SecretName) -> bool:
         with self._explained(name):
-            return self._folder(name).is_dir() and any(self._folder(name).iterdir())
+            return self._folder(name).is_dir() and any(
+                not it.name.startswith("..") for it in self._folder(name).iterdir()
+            )
 
     def put(self, name: SecretName, data: Mapping[str, str]) -> None:
         folder = self._folder(name)
@@ -63,13 +71,11 @@ class DirectoryStore:
             make_private_folder(self._root)
             folder.parent.mkdir(mode=0o700, exist_ok=True)
             folder.mkdir(mode=0o700, exist_ok=True)
+            is_shared = name.namespace != RESERVED_NAMESPACE and _is_shared(folder.parent)
+            if is_shared and not _is_shared(folder):
+                folder.chmod(0o2750)
             for key, value in data.items():
-                # Written aside and renamed, so that a reader never sees half a value.
-                with tempfile.NamedTemporaryFile(dir=folder, prefix="..", delete=False) as file:
-                    file.write(value.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                Path(file.name).replace(folder / key)
+                _replace(folder / key, value.encode(), 0o640 if is_shared else 0o600)
             for changed in (folder, folder.parent, self._root):
                 _sync(changed)
 
@@ -79,6 +85,9 @@ class DirectoryStore:
             for key in keys:
                 (folder / key).unlink(missing_ok=True)
             if folder.is_dir() and not self.exists(name):
+                # A crash may have left a value that was being written.
+                for leftover in folder.iterdir():
+                    leftover.unlink()
                 folder.rmdir()
 
     def _folder(self, name: SecretName) -> Path:
@@ -101,9 +110,13 @@ def open_store(location: str, owner: str | None = None) -> SecretStore:
 
         return SecretsManagerStore(prefix, owner)
     if location == "kubernetes":
-        raise SecretStoreError(
-            "--secrets kubernetes is not supported yet; give a directory or aws-secretsmanager"
-        )
+        if find_spec("lightkube") is None:
+            raise SecretStoreError("--secrets kubernetes needs an extra: pip install 'trueup[kubernetes]'")
+        from trueup.secrets.kubernetes import KubernetesStore
+
+        return KubernetesStore(owner)
+    if sort == "kubernetes":
+        raise SecretStoreError("--secrets kubernetes takes nothing after it; each secret names its namespace")
     root = Path(location)
     check_is_own_folder(root)
     if root.is_dir():
@@ -111,6 +124,25 @@ def open_store(location: str, owner: str | None = None) -> SecretStore:
         with suppress(OSError):
             make_private_folder(root)
     return DirectoryStore(root)
+
+
+def _is_shared(folder: Path) -> bool:
+    shared = stat.S_ISGID | stat.S_IRGRP | stat.S_IXGRP
+    return folder.stat().st_mode & shared == shared
+
+
+def _replace(file: Path, content: bytes, mode: int) -> None:
+    """Written aside and renamed, so that a reader never sees half a value."""
+    descriptor, aside = tempfile.mkstemp(dir=file.parent, prefix="..")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        Path(aside).replace(file)
+    finally:
+        Path(aside).unlink(missing_ok=True)
 
 
 def _sync(folder: Path) -> None:
