@@ -44,7 +44,7 @@ jobs:
 
       - name: Validate a fork
         if: env.IS_FORK == 'true'
-        run: trueup validate "$TRUEUP_PATH"
+        run: trueup validate --path "$TRUEUP_PATH"
 
       # For Google Cloud, use google-github-actions/auth here.
       - if: env.IS_FORK == 'false'

@@ -24,7 +24,7 @@ trueup-plan:
       git -c user.name=Trueup -c user.email=trueup@invalid merge --quiet --no-edit "$base"
     - |
       if [ "$CI_MERGE_REQUEST_SOURCE_PROJECT_ID" != "$CI_MERGE_REQUEST_PROJECT_ID" ]; then
-        trueup validate "$TRUEUP_PATH"
+        trueup validate --path "$TRUEUP_PATH"
         exit
       fi
     - |
