@@ -8,7 +8,9 @@ import pytest
 from tests.support.manifests import REGION, rds
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.aws import FRESH, SecretsManagerStore
+from trueup.secrets.masking import Masker
 from trueup.secrets.store import SecretStoreError, open_store
+from trueup.secrets.vault import Vault
 
 DB = SecretName("shop", "db")
 
@@ -54,6 +56,14 @@ def test_keys_are_added_changed_and_removed_one_by_one(reopen, name):
     assert not reopen().exists(name)
     reopen().put(name, {"d": "4"})
     assert reopen().read(name) == {"d": "4"}
+
+
+def test_a_replica_sees_at_once_the_secrets_of_a_commit_that_the_leader_took(reopen):
+    leader, replica = Vault(reopen(), Masker()), Vault(reopen(), Masker())
+    for password in ("first", "second"):
+        leader.use_git_secrets({DB: {"password": password}})
+        replica.forget_git_secrets()
+        assert replica.get(DB, "password") == password
 
 
 def test_a_value_is_read_once_in_a_while_and_a_write_keeps_what_others_added(moto, manager):

@@ -147,9 +147,7 @@ def plan(
 @app.command(rich_help_panel="Apply")
 def validate(
     directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder of manifests.")] = Path(),
-    path: Annotated[
-        str, typer.Option(help="Only this folder of DIR, such as an overlay whose bases lie beside it.")
-    ] = "",
+    path: o.SubPath = "",
     strict: Annotated[bool, o.flag("strict", "Count warnings as errors.")] = False,
     function: o.FunctionAddresses = None,
     certificates: o.FunctionCertificates = None,

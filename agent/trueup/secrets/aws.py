@@ -16,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.store import SecretStoreError
-from trueup.secrets.tables import SHARDS, is_table, shard_of
+from trueup.secrets.tables import FROM_GIT, SHARDS, is_table, shard_of
 
 FRESH = 30.0
 """For how long a value is believed. The engine asks for each many times in a pass, and every call costs."""
@@ -48,7 +48,8 @@ class SecretsManagerStore:
 
     def get(self, name: SecretName, key: str) -> str | None:
         secret = self._id(name, key)
-        value = self._load(secret, FRESH if key in self._cached(secret) else FRESH_IF_MISSING).get(key)
+        most_age = FRESH if key in self._cached(secret) else FRESH_IF_MISSING
+        value = self._load(secret, -inf if name == FROM_GIT else most_age).get(key)
         return value and str(value)
 
     def read(self, name: SecretName) -> dict[str, str]:

@@ -21,7 +21,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.store import SecretStoreError
-from trueup.secrets.tables import SHARDS, is_table, shard_of
+from trueup.secrets.tables import FROM_GIT, SHARDS, is_table, shard_of
 
 FRESH = 5.0
 """For how long a value is believed. The engine asks for each many times in a pass."""
@@ -59,6 +59,9 @@ class KubernetesStore:
 
     def get(self, name: SecretName, key: str) -> str | None:
         secret = self._place(name, key)
+        if name == FROM_GIT:
+            with self._locks[secret]:
+                self._known.pop(secret, None)
         data = self._load(secret, lambda known: key in known)
         return _text(secret, key, data[key]) if key in data else None
 

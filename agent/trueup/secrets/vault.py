@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.masking import Masker
 from trueup.secrets.store import SecretStore, SecretStoreError
+from trueup.secrets.tables import FROM_GIT
 
 # These live in the store and not in the state: they are secret, or must outlive a lost state.
-_FROM_GIT = SecretName(RESERVED_NAMESPACE, "from-git")
 _FINGERPRINTS = SecretName(RESERVED_NAMESPACE, "fingerprints")
 _HOLDERS = SecretName(RESERVED_NAMESPACE, "holders")
 _COMPOSED_FIELDS = SecretName(RESERVED_NAMESPACE, "composed-fields")
@@ -114,7 +114,7 @@ class Vault:
         """Take a commit's plain Secrets, and keep them for a restart. Returns whether they changed."""
         if found == self.git_secrets():
             return False
-        self._store.put(_FROM_GIT, {"json": json.dumps([[*name, data] for name, data in found.items()])})
+        self._store.put(FROM_GIT, {"json": json.dumps([[*name, data] for name, data in found.items()])})
         self._from_git = found
         return True
 
@@ -192,7 +192,7 @@ class Vault:
     def git_secrets(self) -> GitSecrets:
         found = self._from_git
         if found is None:
-            kept = json.loads(self._store.get(_FROM_GIT, "json") or "[]")
+            kept = json.loads(self._store.get(FROM_GIT, "json") or "[]")
             found = self._from_git = {SecretName(namespace, name): data for namespace, name, data in kept}
         return found
 
