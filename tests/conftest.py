@@ -21,7 +21,7 @@ os.environ.update(
     GIT_CONFIG_NOSYSTEM="1",
 )
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.contract.subject")
 pytest_plugins = [
     "tests.support.aws",
     "tests.support.forges",

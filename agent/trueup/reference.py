@@ -28,7 +28,7 @@ _INTRODUCTION = """\
 Made from the code by `make docs`; `trueup explain KIND` shows the same. An *immutable* field blocks its
 resource when it changes. A *default* is what a field goes back to when Git drops it; see
 [manifests](manifests.md#fields). An *instruction* steers a create, update or delete, and is not compared
-with the cloud.
+with the cloud. [`trueup export`](import.md) finds every kind that does not say otherwise.
 """
 _TYPES: dict[type | None, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _WORDS = {
@@ -116,6 +116,8 @@ def markdown(catalog: Catalog) -> Iterator[str]:
         yield from _table(kind.schema, "forProvider")
         yield from _names("Also in `status.atProvider`", kind.status_fields)
         yield from _names("Connection secret keys", kind.connection_keys)
+        if not kind.can_be_listed:
+            yield f"Not found by `trueup export`: {kind.not_listed or 'it cannot be listed'}.\n"
 
 
 def _table(schema: Schema, root: str) -> Iterator[str]:

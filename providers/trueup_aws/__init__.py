@@ -1,11 +1,13 @@
 """The AWS provider. boto3 is imported on connecting, and a service's module when a manifest names it."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from trueup.sdk import Provider, Values
+from trueup.sdk import Grant, Provider, Values
 from trueup_aws.cloud import Cloud
 from trueup_aws.config import ProviderConfig
+from trueup_aws.policies import policies
 
 _RETIRED = {
     "s3/Bucket": "s3/Bucket",
@@ -76,6 +78,14 @@ class Aws(Provider):
             for old, new in _RETIRED.items()
         },
     }
+
+    reserved_tags = ("aws:",)
+
+    def usual_region(self) -> str | None:
+        return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+
+    def grants(self, config: Values | None, permissions: Sequence[str]) -> Sequence[Grant]:
+        return policies(ProviderConfig.from_spec(config), permissions)
 
     def connect(self, config: Values | None, secrets: Mapping[str, str]) -> Cloud:
         from trueup_aws.connection import BotoCloud

@@ -1,9 +1,10 @@
 """Kinds that are one JSON document on another resource, such as a queue's policy."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import ClassVar
 
-from trueup.sdk import Found, Patch, Resource, Values
+from trueup.sdk import Found, Listed, Patch, Resource, Values
 from trueup_aws.cloud import Cloud
 from trueup_aws.kind import AwsKind, F, given
 
@@ -18,6 +19,9 @@ class DocumentKind(AwsKind[F]):
     @abstractmethod
     def get(self, cloud: Cloud, resource: Resource[F]) -> tuple[str | None, Values]:
         """The document, if there is one, and the status that goes with it."""
+
+    def discover(self, cloud: Cloud, like: Resource[F]) -> Iterable[Listed]:
+        return [Listed()]
 
     @abstractmethod
     def put(self, cloud: Cloud, resource: Resource[F], document: str) -> None: ...

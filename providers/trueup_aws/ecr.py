@@ -1,5 +1,6 @@
 """ECR repositories and their two policies."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
 
 from trueup.sdk import (
@@ -10,7 +11,9 @@ from trueup.sdk import (
     Immutable,
     JsonDocument,
     JsonPolicy,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Required,
     Resource,
@@ -94,6 +97,22 @@ class Repository(AwsKind[RepositoryFields]):
         "2 to 256 lower-case letters and digits, with any of ._-/ between them",
     )
     status_fields = ("arn", "id", "registryId", "repositoryUrl")
+    usual: ClassVar[Values] = {"encryptionConfiguration": [{"encryptionType": "AES256"}]}
+    permissions = (
+        Permissions(
+            "ecr:",
+            read="DescribeRepositories ListTagsForResource",
+            create="CreateRepository",
+            update="PutImageScanningConfiguration PutImageTagMutability TagResource UntagResource",
+            delete="DeleteRepository",
+        ),
+        Permissions(
+            "kms:",
+            when="encryptionConfiguration.kmsKey",
+            create="CreateGrant DescribeKey RetireGrant",
+            delete="RetireGrant",
+        ),
+    )
 
     @staticmethod
     def spell(field: str) -> str:
@@ -140,6 +159,10 @@ class Repository(AwsKind[RepositoryFields]):
             },
             uid=str(repository["createdAt"].timestamp()),
         )
+
+    def discover(self, cloud: Cloud, like: Resource[RepositoryFields]) -> Iterable[Listed]:
+        repositories = self.client(cloud, like).collect("describe_repositories", "repositories")
+        return [Listed(it["repositoryName"]) for it in repositories]
 
     def create(self, cloud: Cloud, resource: Resource[RepositoryFields]) -> None:
         settings = {**self.api.to_api(resource.values), "tags": tag_list(resource.tags)}
@@ -221,6 +244,11 @@ class RepositoryPolicy(RepositoryDocument[RepositoryPolicyFields]):
     operations = ("get_repository_policy", "set_repository_policy", "delete_repository_policy")
     text_member = "policyText"
     absent = (*ABSENT, "RepositoryPolicyNotFoundException")
+    permissions = (
+        Permissions(
+            "ecr:", read="GetRepositoryPolicy", update="SetRepositoryPolicy", delete="DeleteRepositoryPolicy"
+        ),
+    )
 
     def orphan_effect(self, resource: Resource[RepositoryPolicyFields]) -> str:
         return f"still decides who may use the repository {self.parent(resource)}"
@@ -248,6 +276,11 @@ class LifecyclePolicy(RepositoryDocument[LifecyclePolicyFields]):
     operations = ("get_lifecycle_policy", "put_lifecycle_policy", "delete_lifecycle_policy")
     text_member = "lifecyclePolicyText"
     absent = (*ABSENT, "LifecyclePolicyNotFoundException")
+    permissions = (
+        Permissions(
+            "ecr:", read="GetLifecyclePolicy", update="PutLifecyclePolicy", delete="DeleteLifecyclePolicy"
+        ),
+    )
 
     def orphan_effect(self, resource: Resource[LifecyclePolicyFields]) -> str:
         return f"still expires images in the repository {self.parent(resource)}"

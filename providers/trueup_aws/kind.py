@@ -64,6 +64,11 @@ class AwsKind(Kind[F, Cloud]):
         return self.name_field if resource.values.get(self.name_field) else ""
 
 
+def made_by_aws(is_so: object) -> str:
+    """For `Listed.left_out`."""
+    return "made by AWS itself" if is_so else ""
+
+
 def given(parameters: Values) -> dict[str, Any]:
     """Without what is empty, which AWS would refuse. False and 0 stay."""
     return {name: value for name, value in parameters.items() if value not in (None, "", [], {})}

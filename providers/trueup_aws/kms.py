@@ -1,7 +1,7 @@
 """KMS keys and their aliases."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 from trueup.sdk import (
     Api,
@@ -11,7 +11,9 @@ from trueup.sdk import (
     Found,
     Immutable,
     JsonPolicy,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -19,10 +21,11 @@ from trueup.sdk import (
     Result,
     Sticky,
     Unobserved,
+    Values,
 )
 from trueup_aws.arns import SameKey, key_in, require_local
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.kind import AwsKind, NameRule, Problems, Region, TagMap, given
+from trueup_aws.kind import AwsKind, NameRule, Problems, Region, TagMap, given, made_by_aws
 
 ABSENT = ("NotFoundException",)
 DOOMED = ("PendingDeletion", "PendingReplicaDeletion")
@@ -72,6 +75,22 @@ class Key(AwsKind[KeyFields]):
     holds_data = True
     named_by_cloud = True
     status_fields = ("arn", "id", "keyId")
+    usual: ClassVar[Values] = {"customerMasterKeySpec": "SYMMETRIC_DEFAULT", "keyUsage": "ENCRYPT_DECRYPT"}
+    permissions = (
+        Permissions(
+            "kms:",
+            read="DescribeKey GetKeyPolicy GetKeyRotationStatus ListKeys ListResourceTags",
+            create="CreateKey",
+            update=(
+                "CancelKeyDeletion DisableKey DisableKeyRotation EnableKey EnableKeyRotation TagResource"
+                " UntagResource UpdateKeyDescription"
+            ),
+            delete="ScheduleKeyDeletion",
+            discover="ListAliases",
+        ),
+        Permissions("kms:", when="policy", update="PutKeyPolicy"),
+        Permissions("iam:", when="multiRegion", create="CreateServiceLinkedRole"),
+    )
 
     def name_from(self, value: str) -> str:
         return key_in(value)
@@ -118,6 +137,16 @@ class Key(AwsKind[KeyFields]):
         # A deleted key comes back for the manifest that it was made for, and for no other.
         chosen = live or (keys if "trueup-resource" in tags else [])
         return [self._found(kms, like, key) for key in chosen]
+
+    def discover(self, cloud: Cloud, like: Resource[KeyFields]) -> Iterable[Listed]:
+        kms = self.client(cloud, like)
+        aliases = {
+            key_in(it.get("TargetKeyId", "")): it["AliasName"].removeprefix("alias/")
+            for it in kms.collect("list_aliases", "Aliases")
+        }
+        for key in kms.collect("list_keys", "Keys"):
+            alias = aliases.get(key["KeyId"], "")
+            yield Listed(key["KeyId"], name=alias, left_out=made_by_aws(alias.startswith("aws/")))
 
     def create(self, cloud: Cloud, resource: Resource[KeyFields]) -> Result:
         fields = resource.fields
@@ -238,6 +267,11 @@ class Alias(AwsKind[AliasFields]):
     model = AliasFields
     name_rule = NameRule(r"[\w/:-]{1,250}", "up to 250 letters, digits and any of /_-:")
     status_fields = ("arn", "id", "targetKeyArn")
+    permissions = (
+        Permissions(
+            "kms:", read="ListAliases", create="CreateAlias", update="UpdateAlias", delete="DeleteAlias"
+        ),
+    )
 
     def identify(self, resource: Resource[AliasFields]) -> str:
         return super().identify(resource).removeprefix("alias/")
@@ -268,6 +302,11 @@ class Alias(AwsKind[AliasFields]):
                         private={"version": 1},
                     )
         return found
+
+    def discover(self, cloud: Cloud, like: Resource[AliasFields]) -> Iterable[Listed]:
+        aliases = self.client(cloud, like).collect("list_aliases", "Aliases", KeyId=like.fields.target_key_id)
+        names = [it["AliasName"].removeprefix("alias/") for it in aliases]
+        return [Listed(name, name=name) for name in names]
 
     def create(self, cloud: Cloud, resource: Resource[AliasFields]) -> None:
         self._point(cloud, resource, "create_alias", resource.values["targetKeyId"])

@@ -1,11 +1,22 @@
 """The subnet groups of RDS and of ElastiCache, whose APIs differ in one word."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar
 
-from trueup.sdk import Fields, Found, Patch, Reference, Required, Resource, Unordered, Values
+from trueup.sdk import (
+    Fields,
+    Found,
+    Listed,
+    Patch,
+    Reference,
+    Required,
+    Resource,
+    Unordered,
+    Values,
+)
 from trueup_aws.arn_tags import read_tags, write_tags
 from trueup_aws.cloud import Cloud
-from trueup_aws.kind import AwsKind, Region, TagMap, given, tag_list
+from trueup_aws.kind import AwsKind, Region, TagMap, given, made_by_aws, tag_list
 
 
 class SubnetGroupFields(Fields):
@@ -43,6 +54,12 @@ class SubnetGroupKind(AwsKind[SubnetGroupFields]):
             values={**given(values), "tags": read_tags(client, arn)},
             status=given({**status, "arn": arn, "id": name}),
         )
+
+    def discover(self, cloud: Cloud, like: Resource[SubnetGroupFields]) -> Iterable[Listed]:
+        noun = f"{self.word}SubnetGroup"
+        for group in self.client(cloud, like).collect(f"{self._operation('describe')}s", f"{noun}s"):
+            name = group[f"{noun}Name"]
+            yield Listed(name, left_out=made_by_aws(name == "default"))
 
     def create(self, cloud: Cloud, resource: Resource[SubnetGroupFields]) -> None:
         parameters = {**self._parameters(resource, resource.values), "Tags": tag_list(resource.tags)}

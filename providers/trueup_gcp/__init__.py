@@ -1,9 +1,9 @@
 """Kinds for Google Cloud."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from trueup.sdk import Provider, Values
+from trueup.sdk import Grant, Provider, Values, get_path
 from trueup_gcp.config import ProviderConfig
 from trueup_gcp.connection import GcpConnection, connect
 
@@ -24,6 +24,22 @@ class GcpProvider(Provider):
         "pubsub.gcp.crossplane.io/Topic": "pubsub.gcp.upbound.io/Topic",
         "storage.gcp.crossplane.io/Bucket": "storage.gcp.upbound.io/Bucket",
     }
+
+    project_field = "project"
+    reserved_tags = ("goog-",)
+
+    def grants(self, config: Values | None, permissions: Sequence[str]) -> Sequence[Grant]:
+        """Each as the file of a custom role. With impersonation, one identity acts as another."""
+
+        def role(holder: str, included: Sequence[str]) -> Grant:
+            return Grant(holder=holder, document={"title": "Trueup", "includedPermissions": list(included)})
+
+        usual = "the application default credentials"
+        if account := get_path(config, ("credentials", "impersonateServiceAccount", "name")):
+            acting = role(f"{usual}, on {account}", ["iam.serviceAccounts.getAccessToken"])
+            return [acting, role(f"the service account {account}", permissions)]
+        secret = get_path(config, ("credentials", "secretRef", "name"))
+        return [role(f"the account in the secret {secret}" if secret else usual, permissions)]
 
     def connect(self, config: Values | None, secrets: Mapping[str, str]) -> GcpConnection:
         return connect(config, secrets)

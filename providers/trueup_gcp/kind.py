@@ -26,6 +26,8 @@ from trueup_gcp.connection import GcpConnection
 
 Project = Annotated[str | None, Immutable(), Api(None)]
 
+MADE_BY_GOOGLE = "made by Google itself"
+
 _MOST_LABELS = 62
 """Google allows 64, and the marks of ownership take two."""
 

@@ -1,11 +1,22 @@
 """A kind whose API keeps to Google's standard methods: get, list, create, patch by mask, and delete."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from trueup.sdk import F, Found, Patch, Rejected, Resource, Result, Values, Versions, without_nulls
+from trueup.sdk import (
+    F,
+    Found,
+    Listed,
+    Patch,
+    Rejected,
+    Resource,
+    Result,
+    Values,
+    Versions,
+    without_nulls,
+)
 from trueup_gcp.blocks import check_choices, settled
 from trueup_gcp.connection import GcpConnection
 from trueup_gcp.errors import NotFound
@@ -81,6 +92,9 @@ class StandardKind(GcpKind[F]):
 
     def search(self, cloud: GcpConnection, like: Resource[F], tags: Mapping[str, str]) -> Sequence[Found]:
         return self.tagged((self._found(cloud, like, item) for item in self._list(cloud, like)), tags)
+
+    def discover(self, cloud: GcpConnection, like: Resource[F]) -> Iterable[Listed]:
+        return [Listed(item["name"].rpartition("/")[2]) for item in self._list(cloud, like)]
 
     def create(self, cloud: GcpConnection, resource: Resource[F]) -> Result | None:
         body = self._body(cloud, resource, resource.values)

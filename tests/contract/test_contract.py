@@ -5,49 +5,9 @@ from dataclasses import replace
 import pytest
 
 from tests.contract.cases import AWS_CASES, CASES
-from tests.support.manifests import manifest, topic
+from tests.contract.subject import Subject, label
 from trueup.catalog import Catalog
-from trueup.sdk import Default, Immutable, Secret, Unobserved, with_path, without_nulls
-
-
-def label(case):
-    return f"{'.'.join(case.api_version.split('.')[:2])}/{case.kind}"
-
-
-class Subject:
-    """One case's resource, which Git has asked for and the agent has made."""
-
-    def __init__(self, case, cloud, trueup):
-        self.case, self.cloud, self.trueup = case, cloud, trueup
-        self.fields = case.fields
-        trueup.begin_long_ago()
-        for path, value in case.secrets.items():
-            trueup.put_secret(path, value)
-        # The bystander keeps the repository from being empty, which would hold any deletion.
-        trueup.repo.commit({"needs.yaml": case.needs, "bystander.yaml": topic("bystander")})
-        self.commit()
-
-    def commit(self, path=None, value=None, **spec):
-        if path:
-            self.fields = without_nulls(with_path(self.fields, tuple(path.split(".")), value))
-        text = manifest(self.case.api_version, self.case.kind, self.case.name, self.fields, **spec)
-        self.trueup.repo.commit({"subject.yaml": text})
-
-    def planned(self):
-        """Its change in the plan, which must itself write nothing."""
-        self.cloud.forget()
-        changes = self.trueup.plan()["changes"]
-        assert self.cloud.writes == []
-        mine = [it for it in changes if (it["kind"], it["name"]) == (self.case.kind, self.case.name)]
-        return mine[0] if mine else None
-
-    def look(self):
-        return self.case.look(self.cloud)
-
-    def assert_quiet(self):
-        self.cloud.forget()
-        self.trueup.once()
-        assert self.cloud.writes == []
+from trueup.sdk import Default, Immutable, Secret, Unobserved
 
 
 def runs():
@@ -82,17 +42,19 @@ def test_create_rest_repair_change_drop_and_block(subject):
     case, trueup = subject.case, subject.trueup
 
     assert subject.planned()["action"] == "create"
-    trueup.once()
+    subject.once()
     assert case.intact(subject.look())
+    subject.assert_quiet("--observe-only")
+    subject.sweep()
     subject.assert_quiet()
 
     case.tamper(subject.cloud)
     assert not (subject.look() and case.intact(subject.look()))
     assert "drift" in subject.planned()["reason"]
     if trueup.plan()["hold"]:
-        trueup.once(status=3)
+        subject.once(status=3)
         trueup.approve()
-    trueup.once()
+    subject.once()
     assert case.intact(subject.look())
     assert trueup.history()[0]["type"] == "drift"
 
@@ -100,7 +62,7 @@ def test_create_rest_repair_change_drop_and_block(subject):
         path, value, holds = case.change
         subject.commit(path, value)
         assert subject.planned()["action"] == "update"
-        trueup.once()
+        subject.once()
         assert holds(subject.look())
 
     if case.removal:
@@ -110,7 +72,7 @@ def test_create_rest_repair_change_drop_and_block(subject):
         field = fields.get(tuple(path.split("."))) or fields.get((path.removesuffix("Ref"),))
         goes_back = field is None or field.has(Default)  # A tag is no field of the schema.
         assert (subject.planned() or {}).get("reason") == ("changed in Git" if goes_back else None)
-        trueup.once()
+        subject.once()
         assert holds(subject.look())
     subject.assert_quiet()
 
@@ -121,13 +83,13 @@ def test_create_rest_repair_change_drop_and_block(subject):
     change = subject.planned()
     assert change["action"] == "blocked"
     assert path in [field["path"] for field in change["fields"]]
-    trueup.once(status=1)
+    subject.once(status=1)
     assert subject.cloud.writes == []
 
 
 def test_orphan_return_and_delete(subject):
     case, trueup = subject.case, subject.trueup
-    trueup.once()
+    subject.once()
 
     trueup.repo.commit({"subject.yaml": None})
     assert subject.planned()["action"] == "orphan"
@@ -144,9 +106,9 @@ def test_orphan_return_and_delete(subject):
     assert change["action"] == "delete"
     assert change["held"] == (case.destroys_data or Catalog.installed()[label(case)].kind.holds_data)
     if change["held"]:
-        trueup.once(status=3)
+        subject.once(status=3)
         assert subject.cloud.writes == []
         trueup.approve()
-    trueup.once()
+    subject.once()
     assert subject.look() is None
     assert trueup.names("orphans") == []

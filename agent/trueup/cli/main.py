@@ -330,6 +330,92 @@ def move_state(
     move_to_postgres(state, to)
 
 
+@app.command(rich_help_panel="Import")
+def export(
+    what: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[KIND... | KIND/NAME]",
+            help="The kinds to look for, or else all. KIND/NAME is one that is already managed.",
+        ),
+    ] = None,
+    region: Annotated[list[str] | None, o.flag("region", "Where to look. Repeat it for each.")] = None,
+    tag: Annotated[
+        list[str] | None, o.flag("tag", "Only what has this tag or label.", metavar="KEY[=VALUE]")
+    ] = None,
+    project: Annotated[str | None, o.flag("project", "The Google Cloud project to look in.")] = None,
+    provider: Annotated[str | None, o.flag("provider", "Whose kinds to look for: aws or gcp.")] = None,
+    directory: Annotated[
+        Path | None, o.flag("dir", "Your manifests: for a ProviderConfig, and to leave out what they have.")
+    ] = None,
+    config: o.ConfigName = None,
+    marked: Annotated[bool, o.flag("marked", "Include what an owner already marks.")] = False,
+    namespace: Annotated[
+        str | None, o.flag("namespace", "Write the v2 form, in this namespace.", "-n")
+    ] = None,
+    to: Annotated[
+        Path | None, o.flag("to", "Write new files in this folder, instead of printing.", metavar="DIR")
+    ] = None,
+    split: Annotated[o.Split | None, o.flag("split", "What each file of --to holds.")] = None,
+    state: o.State = o.STATE,
+    owner: o.Owner = None,
+    secrets: o.Secrets = o.SECRETS,
+) -> None:
+    """Write manifests for what the cloud already has. Changes nothing there."""
+    from trueup.cli.export import Flags, run_export
+
+    flags = Flags(
+        words=what or (),
+        regions=region or (),
+        tags=tag or (),
+        project=project,
+        provider=provider,
+        directory=directory,
+        config=config,
+        marked=marked,
+        namespace=namespace,
+        to=to,
+        split=split,
+    )
+    raise typer.Exit(0 if run_export(flags, o.Common(state, owner, secrets)) else 1)
+
+
+@app.command(rich_help_panel="Import")
+def permissions(
+    repo: o.Repo = None,
+    branch: o.Branch = None,
+    path: o.SubPath = "",
+    directory: o.Dir = None,
+    ssh_key: o.SshKey = None,
+    known_hosts: o.KnownHosts = None,
+    read_only: Annotated[bool, o.flag("read-only", "Only what plan and --observe-only need.")] = False,
+    purge: Annotated[bool, o.flag("purge", "Add what deleting any resource or orphan needs.")] = False,
+    for_export: Annotated[
+        bool, o.flag("for-export", "What `trueup export` needs, in place of a repository.")
+    ] = False,
+    config: o.ConfigName = None,
+    output: o.Output = o.Format.TEXT,
+    function: o.FunctionAddresses = None,
+    certificates: o.FunctionCertificates = None,
+    state: o.State = o.STATE,
+    owner: o.Owner = None,
+    secrets: o.Secrets = o.SECRETS,
+) -> None:
+    """Print the cloud permissions that a repository needs. Needs no cloud. Reads `.` by default."""
+    from trueup.cli.permissions import show_export_permissions, show_permissions
+    from trueup.permissions import Access
+
+    if purge and (read_only or for_export):
+        raise typer.BadParameter("--purge goes with neither --read-only nor --for-export")
+    if for_export:
+        show_export_permissions(output)
+        return
+    source = o.SourceFlags(repo, branch, path, directory, ssh_key, known_hosts)
+    access = Access.READ if read_only else Access.PURGE if purge else Access.WRITE
+    common, remotes = o.Common(state, owner, secrets), o.remotes(function, certificates)
+    raise typer.Exit(0 if show_permissions(source, common, remotes, access, config, output) else 1)
+
+
 @app.command(rich_help_panel="Learn")
 def kinds(output: o.Output = o.Format.TEXT) -> None:
     """List the kinds that are supported."""

@@ -72,6 +72,11 @@ class Listing(StrEnum):
     JSON = "json"
 
 
+class Split(StrEnum):
+    KIND = "kind"
+    RESOURCE = "resource"
+
+
 class LogFormat(StrEnum):
     AUTO = "auto"
     TEXT = "text"
@@ -146,6 +151,7 @@ FunctionCertificates = Annotated[
         metavar="DIR",
     ),
 ]
+ConfigName = Annotated[str | None, flag("provider-config", "A ProviderConfig's name.", metavar="NAME")]
 Namespace = Annotated[str | None, flag("namespace", "Only this namespace.", "-n")]
 Output = Annotated[Format, flag("output", "How to print it.", "-o")]
 

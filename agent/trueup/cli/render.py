@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import yaml
 
@@ -21,8 +21,9 @@ from trueup.compose.protocol import Resource, Severity, State
 from trueup.errors import TrueupError
 from trueup.manifests.compositions import Composition, FunctionPackage, read_composition, read_function
 from trueup.manifests.definitions import read_definition
+from trueup.manifests.dumper import Dumper
 from trueup.manifests.fields import FieldReader
-from trueup.manifests.nodes import Mapping, Scalar
+from trueup.manifests.nodes import Mapping
 from trueup.manifests.plain import Json, plain
 from trueup.manifests.problems import Location, Report
 
@@ -61,7 +62,7 @@ def show_render(flags: Flags) -> bool:
         for problem in dict.fromkeys(report.problems):
             print(printable(str(problem)), file=sys.stderr)
     if documents:
-        print(yaml.dump_all(documents, Dumper=_Dumper, explicit_start=True, allow_unicode=True), end="")
+        print(yaml.dump_all(documents, Dumper=Dumper, explicit_start=True, allow_unicode=True), end="")
     return bool(documents)
 
 
@@ -197,19 +198,3 @@ def _condition(name: str, status: bool | None, reason: str, message: str) -> Jso
     state = "Unknown" if status is None else str(status)
     condition = {"type": name, "status": state, "reason": reason, "lastTransitionTime": _FIXED_TIME}
     return condition | {"message": message} if message else condition
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Quoted if either Kubernetes or PyYAML would take it for something else: `y`, `1e3`, a date."""
-        tag = "tag:yaml.org,2002:str"
-        mistaken = plain(Scalar(Location(""), text, plain=True)) != text or any(
-            pattern.match(text) for _, pattern in self.yaml_implicit_resolvers.get(text[:1], ())
-        )
-        return self.represent_scalar(tag, text, "|" if "\n" in text else '"' if mistaken else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)

@@ -120,8 +120,14 @@ def settle_secret_refs(
                 reader.error((*root, *path, "key"), "may have only letters, digits, `-`, `_` and `.`")
 
 
-def _check_namespace(reader: FieldReader, path: Path, namespace: str) -> None:
+def namespace_problem(namespace: str) -> str | None:
     if not _NAMESPACE.fullmatch(namespace):
-        reader.error(path, "may have only lower-case letters, digits and `-`, 63 at most")
-    elif namespace == RESERVED_NAMESPACE:
-        reader.error(path, f"may not be {RESERVED_NAMESPACE}, which Trueup keeps for itself")
+        return "may have only lower-case letters, digits and `-`, 63 at most"
+    if namespace == RESERVED_NAMESPACE:
+        return f"may not be {RESERVED_NAMESPACE}, which Trueup keeps for itself"
+    return None
+
+
+def _check_namespace(reader: FieldReader, path: Path, namespace: str) -> None:
+    if problem := namespace_problem(namespace):
+        reader.error(path, problem)

@@ -4,12 +4,14 @@ from trueup.sdk.api import ApiMapping
 from trueup.sdk.comparisons import AtLeast, Comparison, IgnoreCase, JsonDocument, JsonPolicy, MinimumVersion
 from trueup.sdk.errors import AlreadyExists, Busy, CloudError, Denied, Refusal, Rejected, Throttled
 from trueup.sdk.kind import Kind, Unique, Versions
+from trueup.sdk.listed import Listed
 from trueup.sdk.markers import (
     EXTERNAL_NAME,
     Api,
     Default,
     FormerName,
     Immutable,
+    Meaningful,
     Reference,
     Required,
     Secret,
@@ -18,6 +20,7 @@ from trueup.sdk.markers import (
     Unobserved,
     Unordered,
 )
+from trueup.sdk.permissions import Grant, Permissions
 from trueup.sdk.provider import Connection, Provider
 from trueup.sdk.resource import F, FieldChange, Found, Patch, Resource, Result
 from trueup.sdk.schema import Field, Fields, Schema, SecretKeyRef, Shape, schema_of
@@ -41,14 +44,18 @@ __all__ = [
     "Fields",
     "FormerName",
     "Found",
+    "Grant",
     "IgnoreCase",
     "Immutable",
     "JsonDocument",
     "JsonPolicy",
     "Kind",
+    "Listed",
+    "Meaningful",
     "MinimumVersion",
     "Patch",
     "Path",
+    "Permissions",
     "Provider",
     "Reference",
     "Refusal",

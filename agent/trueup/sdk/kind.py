@@ -12,9 +12,12 @@ from enum import Enum
 from typing import ClassVar, Generic, TypeVar
 
 from trueup.sdk.errors import Rejected
+from trueup.sdk.listed import Listed
+from trueup.sdk.permissions import Permissions
 from trueup.sdk.provider import Connection
 from trueup.sdk.resource import F, Found, Patch, Resource, Result
 from trueup.sdk.schema import Fields, Schema, schema_of
+from trueup.sdk.values import Values
 
 C = TypeVar("C", bound=Connection)
 
@@ -54,6 +57,15 @@ class Kind(ABC, Generic[F, C]):
     told_once: ClassVar[tuple[str, ...]] = ()
     """The connection keys that only `create` can give, so that their loss is reported."""
 
+    permissions: ClassVar[tuple[Permissions, ...]] = ()
+
+    region_field: ClassVar[str] = "region"
+    """The field that an export's `--region` is matched with. A kind that lacks it is global."""
+    not_listed: ClassVar[str] = ""
+    """Why an export has none of this kind, where that is by choice."""
+    usual: ClassVar[Values] = {}
+    """By dotted path, what the cloud chooses for fields that have no `Default`. An export leaves that out."""
+
     @property
     def name(self) -> str:
         return type(self).__name__
@@ -62,6 +74,10 @@ class Kind(ABC, Generic[F, C]):
     def schema(self) -> Schema:
         """Override this for a model that is made at run time."""
         return schema_of(self.model)
+
+    @property
+    def can_be_listed(self) -> bool:
+        return type(self).discover is not Kind.discover and not self.not_listed
 
     # What follows from the manifest alone. None of these may call the cloud.
 
@@ -99,6 +115,10 @@ class Kind(ABC, Generic[F, C]):
         """What it goes on doing as an orphan, as in "still grants ReadOnlyAccess to the role app"."""
         return None
 
+    def redundant(self, values: Values) -> Iterable[str]:
+        """The fields of a read that an export leaves out, since they follow from the others."""
+        return ()
+
     # Calls to the cloud.
 
     @abstractmethod
@@ -120,6 +140,13 @@ class Kind(ABC, Generic[F, C]):
     def search(self, cloud: C, like: Resource[F], tags: Mapping[str, str]) -> Sequence[Found]:
         """Every resource with all these tags, in the account and region of `like`."""
         raise Rejected(f"a {self.name} cannot be found by its tags")
+
+    def discover(self, cloud: C, like: Resource[F]) -> Iterable[Listed]:
+        """Every resource in the account and region of `like`; for a part, every one of the parent in it.
+
+        Raises rather than give less than all. What `read` then does not find, or finds reset, is passed over.
+        """
+        raise Rejected(f"a {self.name} cannot be listed")
 
     @abstractmethod
     def create(self, cloud: C, resource: Resource[F]) -> Result | None:

@@ -55,6 +55,11 @@ class Sticky:
 
 
 @dataclass(frozen=True)
+class Meaningful:
+    """A block that says something by being there, so an export keeps it even if it holds only defaults."""
+
+
+@dataclass(frozen=True)
 class Reference:
     """The field may be filled from another resource, through `<field>Ref` or `<field>Selector`.
 

@@ -6,9 +6,10 @@ that commands that work offline start quickly.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
+from trueup.sdk.permissions import Grant
 from trueup.sdk.schema import Fields
 from trueup.sdk.values import Values
 
@@ -38,6 +39,20 @@ class Provider(ABC):
 
     successors: ClassVar[Mapping[str, str]] = {}
     """For `group/Kind` of a retired provider, the `group/Kind` that took its place."""
+
+    project_field: ClassVar[str | None] = None
+    """The field in which a manifest may name its project, which an export's `--project` fills."""
+
+    reserved_tags: ClassVar[tuple[str, ...]] = ()
+    """How the tags begin that the cloud sets by itself. An export leaves them out."""
+
+    def usual_region(self) -> str | None:
+        """Where an export looks if it is given no region."""
+        return None
+
+    def grants(self, config: Values | None, permissions: Sequence[str]) -> Sequence[Grant]:
+        """Who needs what, so that a ProviderConfig's `spec` leads to these permissions. Makes no call."""
+        return [Grant(holder="its credentials", document={"permissions": list(permissions)})]
 
     @abstractmethod
     def connect(self, config: Values | None, secrets: Mapping[str, str]) -> Connection:

@@ -24,6 +24,20 @@ FRESH_IF_MISSING = 1.0
 
 _MARK = {"Key": "trueup-secret-store", "Value": "true"}
 
+_READS = ("GetSecretValue",)
+_WRITES = ("CreateSecret", "DeleteSecret", "DescribeSecret", "PutSecretValue", "RestoreSecret", "TagResource")
+
+
+def policy(prefix: str, *, read_only: bool) -> dict[str, Any]:
+    """The IAM policy that allows what the store calls."""
+    actions = sorted(_READS if read_only else (*_READS, *_WRITES))
+    statement = {
+        "Effect": "Allow",
+        "Action": [f"secretsmanager:{action}" for action in actions],
+        "Resource": f"arn:*:secretsmanager:*:*:secret:{prefix.strip('/')}/*" if prefix else "*",
+    }
+    return {"Version": "2012-10-17", "Statement": [statement]}
+
 
 class _Json(str):
     """A value that someone stored as a number or an object, and that goes back as one."""

@@ -1,9 +1,24 @@
 """The table itself."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
-from trueup.sdk import ApiMapping, Busy, Found, Patch, Path, Rejected, Resource, Result, get_path, schema_of
+from trueup.sdk import (
+    ApiMapping,
+    Busy,
+    Found,
+    Listed,
+    Patch,
+    Path,
+    Permissions,
+    Rejected,
+    Resource,
+    Result,
+    Values,
+    get_path,
+    schema_of,
+)
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.dynamodb import fields, shapes
 from trueup_aws.dynamodb.fields import SOURCES, Recovery, TableFields
@@ -23,6 +38,31 @@ class Table(AwsKind[TableFields]):
     holds_data = True
     name_rule = NameRule(r"[\w.-]{3,255}", "3 to 255 letters, digits and any of _.-")
     status_fields = ("arn", "id", "streamArn", "streamLabel")
+    usual: ClassVar[Values] = {
+        "pointInTimeRecovery.enabled": False,
+        "serverSideEncryption.enabled": False,
+        "globalSecondaryIndex.readCapacity": 0,
+        "globalSecondaryIndex.writeCapacity": 0,
+    }
+    permissions = (
+        Permissions(
+            "dynamodb:",
+            read="DescribeContinuousBackups DescribeTable DescribeTimeToLive ListTagsOfResource",
+            create="CreateTable",
+            update="TagResource UntagResource UpdateContinuousBackups UpdateTable UpdateTimeToLive",
+            delete="DeleteTable",
+            discover="ListTables",
+        ),
+        Permissions(
+            "dynamodb:",
+            when="restoreBackupArn restoreSourceName restoreSourceTableArn",
+            create=(
+                "BatchWriteItem DeleteItem GetItem PutItem Query RestoreTableFromBackup"
+                " RestoreTableToPointInTime Scan UpdateItem"
+            ),
+        ),
+        Permissions("kms:", when="serverSideEncryption.kmsKeyArn", update="CreateGrant Decrypt DescribeKey"),
+    )
 
     def check(self, resource: Resource[TableFields]) -> Problems:
         yield from super().check(resource)
@@ -65,6 +105,13 @@ class Table(AwsKind[TableFields]):
             unreadable=_meaningless(resource, values),
             raw=table,
         )
+
+    def discover(self, cloud: Cloud, like: Resource[TableFields]) -> Iterable[Listed]:
+        return map(Listed, self.client(cloud, like).collect("list_tables", "TableNames"))
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        # DynamoDB raises it by itself, and to ask for it is billed.
+        return ["warmThroughput", "globalSecondaryIndex.warmThroughput"]
 
     def create(self, cloud: Cloud, resource: Resource[TableFields]) -> None:
         client, name, values = self.client(cloud, resource), self.identify(resource), resource.values

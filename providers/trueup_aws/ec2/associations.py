@@ -3,7 +3,7 @@
 An association gets a new id whenever its table changes, so it is known by what is associated.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 from trueup.sdk import (
@@ -11,7 +11,9 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -28,6 +30,9 @@ Table = Annotated[str | None, Required(), Reference("ec2.aws/RouteTable")]
 
 class AssociationKind(EntryKind[F]):
     noun = ROUTE_TABLE
+
+    def discover(self, cloud: Cloud, like: Resource[F]) -> Iterable[Listed]:
+        return [Listed()]
 
     def update(self, cloud: Cloud, resource: Resource[F], patch: Patch) -> None:
         self.replace(cloud, resource, patch.found, patch.values["routeTableId"])
@@ -51,6 +56,15 @@ class RouteTableAssociation(AssociationKind[AssociationFields]):
 
     model = AssociationFields
     status_fields = ("id",)
+    permissions = (
+        Permissions(
+            "ec2:",
+            read="DescribeRouteTables",
+            create="AssociateRouteTable",
+            update="ReplaceRouteTableAssociation",
+            delete="DisassociateRouteTable",
+        ),
+    )
 
     def identify(self, resource: Resource[AssociationFields]) -> str:
         return self.lookup(resource)[1]
@@ -107,6 +121,14 @@ class MainRouteTableAssociation(AssociationKind[MainAssociationFields]):
 
     model = MainAssociationFields
     status_fields = ("id", "originalRouteTableId")
+    permissions = (
+        Permissions(
+            "ec2:",
+            read="DescribeRouteTables",
+            update="ReplaceRouteTableAssociation",
+            delete="ReplaceRouteTableAssociation",
+        ),
+    )
 
     def identify(self, resource: Resource[MainAssociationFields]) -> str:
         return resource.values.get("vpcId") or resource.manifest_name

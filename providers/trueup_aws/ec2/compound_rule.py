@@ -11,6 +11,7 @@ from trueup.sdk import (
     Found,
     Immutable,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -78,6 +79,15 @@ class SecurityGroupRule(EntryKind[CompoundRuleFields]):
     model = CompoundRuleFields
     noun = RULE
     status_fields = ("id", "securityGroupRuleId")
+    not_listed = "its rules come as SecurityGroupIngressRule and SecurityGroupEgressRule"
+    permissions = (
+        Permissions(
+            "ec2:",
+            read="DescribeSecurityGroupRules",
+            update="AuthorizeSecurityGroupEgress AuthorizeSecurityGroupIngress ModifySecurityGroupRules",
+            delete="RevokeSecurityGroupEgress RevokeSecurityGroupIngress",
+        ),
+    )
 
     def identify(self, resource: Resource[CompoundRuleFields]) -> str:
         values = resource.values

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from trueup.sdk import Default, Fields, Found, Patch, Reference, Resource, Result
+from trueup.sdk import Default, Fields, Found, Patch, Permissions, Reference, Resource, Result
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.ec2.kind import Noun, TaggedKind
+from trueup_aws.ec2.kind import TAGGING, Noun, TaggedKind
+from trueup_aws.ec2.vpc import VPC
 from trueup_aws.kind import Region, TagMap
 
 
@@ -27,6 +28,17 @@ class InternetGateway(TaggedKind[GatewayFields]):
         "internet-gateway-id",
     )
     status_fields = ("arn", "id", "ownerId")
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read="DescribeInternetGateways",
+            create="CreateInternetGateway",
+            update="AttachInternetGateway DetachInternetGateway",
+            delete="DeleteInternetGateway DetachInternetGateway",
+            discover="DescribeVpcs",
+        ),
+    )
 
     def describe(self, ec2: Client, resource: Resource[GatewayFields], item: Reply) -> Found:
         attachment: Reply = next((it for it in item.get("Attachments", ()) if it["State"] != "detached"), {})
@@ -40,6 +52,10 @@ class InternetGateway(TaggedKind[GatewayFields]):
             busy=busy,
             state=state,
         )
+
+    def came_by_itself(self, ec2: Client, item: Reply) -> bool:
+        vpcs = VPC.noun.among(ec2, "vpc-id", (it["VpcId"] for it in item.get("Attachments", ())))
+        return any(vpc.get("IsDefault") for vpc in vpcs)
 
     def create(self, cloud: Cloud, resource: Resource[GatewayFields]) -> Result:
         return self.make(cloud, resource, {})

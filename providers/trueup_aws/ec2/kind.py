@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from trueup.sdk import Found, Patch, Resource, Result, Values
+from trueup.sdk import Found, Listed, Patch, Permissions, Resource, Result, Values
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.kind import AwsKind, F, Problems, given, tag_list, tag_map
+from trueup_aws.kind import AwsKind, F, Problems, given, made_by_aws, tag_list, tag_map
 
 MOST_FILTER_VALUES = 200
 
@@ -49,6 +49,9 @@ class Noun:
     @property
     def _key(self) -> str:
         return f"{self.type.title().replace('-', '')}s"
+
+
+TAGGING = Permissions("ec2:", update="CreateTags DeleteTags")
 
 
 class TaggedKind(AwsKind[F]):
@@ -98,6 +101,17 @@ class TaggedKind(AwsKind[F]):
             for item in self.noun.where(self.client(cloud, like), filters)
             if self.is_one(item) and tags.items() <= tag_map(item.get("Tags")).items()
         ]
+
+    def came_by_itself(self, ec2: Client, item: Reply) -> bool:
+        """Whether EC2 made it, with the account or with a VPC."""
+        return False
+
+    def discover(self, cloud: Cloud, like: Resource[F]) -> Iterable[Listed]:
+        ec2 = self.client(cloud, like)
+        for item in self.noun.where(ec2, {}):
+            is_shared = item.get("OwnerId", cloud.account) != cloud.account
+            reason = "shared by another account" if is_shared else made_by_aws(self.came_by_itself(ec2, item))
+            yield Listed(item[self.noun.id_key], name=item.get("GroupName", ""), left_out=reason)
 
     def update(self, cloud: Cloud, resource: Resource[F], patch: Patch) -> None:
         ec2, ids = self.client(cloud, resource), [patch.found.external_name]

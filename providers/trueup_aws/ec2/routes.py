@@ -1,6 +1,6 @@
 """A route table, and one route in it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
 from trueup.sdk import (
@@ -9,7 +9,9 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Required,
     Resource,
@@ -20,8 +22,8 @@ from trueup.sdk import (
 )
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.ec2.addresses import Cidr, canonical
-from trueup_aws.ec2.kind import EntryKind, Noun, TaggedKind, at_most_one
-from trueup_aws.kind import AwsKind, Problems, Region, TagMap, given
+from trueup_aws.ec2.kind import TAGGING, EntryKind, Noun, TaggedKind, at_most_one
+from trueup_aws.kind import AwsKind, Problems, Region, TagMap, given, made_by_aws
 
 ROUTE_TABLE = Noun("route-table", "rtb", "InvalidRouteTableID.NotFound", "RouteTableId", "route-table-id")
 
@@ -53,6 +55,16 @@ class RouteTable(TaggedKind[RouteTableFields]):
     model = RouteTableFields
     noun = ROUTE_TABLE
     status_fields = ("arn", "id", "ownerId", "propagatingVgws", "route")
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read="DescribeRouteTables",
+            create="CreateRouteTable",
+            delete="DeleteRouteTable",
+            discover="DescribeVpcs",
+        ),
+    )
 
     def describe(self, ec2: Client, resource: Resource[RouteTableFields], item: Reply) -> Found:
         short = {"destinationCidrBlock": "cidrBlock", "destinationIpv6CidrBlock": "ipv6CidrBlock"}
@@ -65,6 +77,13 @@ class RouteTable(TaggedKind[RouteTableFields]):
             ],
         }
         return Found(external_name=item["RouteTableId"], values={"vpcId": item["VpcId"]}, status=status)
+
+    def came_by_itself(self, ec2: Client, item: Reply) -> bool:
+        """A VPC's main table, unless someone has tagged it or, outside the default VPC, given it a route."""
+        if item.get("Tags") or not any(it.get("Main") for it in item.get("Associations", ())):
+            return False
+        is_bare = all(it.get("GatewayId") == "local" for it in item.get("Routes", ()))
+        return is_bare or bool(ec2.call("describe_vpcs", VpcIds=[item["VpcId"]])["Vpcs"][0].get("IsDefault"))
 
     def create(self, cloud: Cloud, resource: Resource[RouteTableFields]) -> Result:
         return self.make(cloud, resource, {"VpcId": resource.values["vpcId"], "ClientToken": resource.token})
@@ -112,6 +131,15 @@ class Route(EntryKind[RouteFields]):
     noun = ROUTE_TABLE
     versions = Versions(cluster=("v1beta1", "v1beta2"))
     status_fields = ("id", "instanceId", "instanceOwnerId", "origin", "state")
+    permissions = (
+        Permissions(
+            "ec2:",
+            read="DescribeRouteTables",
+            create="CreateRoute",
+            update="ReplaceRoute",
+            delete="DeleteRoute ReplaceRoute",
+        ),
+    )
 
     def identify(self, resource: Resource[RouteFields]) -> str:
         return "_".join(_place(resource))
@@ -143,6 +171,14 @@ class Route(EntryKind[RouteFields]):
                     reset=values.get("gatewayId") == "local",
                 )
         return None
+
+    def discover(self, cloud: Cloud, like: Resource[RouteFields]) -> Iterable[Listed]:
+        table = ROUTE_TABLE.get(self.client(cloud, like), like.values["routeTableId"]) or {}
+        for values, _ in _routes(table):
+            destination = next(filter(None, map(values.get, DESTINATIONS)))
+            # A gateway endpoint keeps its own routes.
+            is_theirs = "vpcEndpointId" in values and "destinationPrefixListId" in values
+            yield Listed(values=values, name=destination, left_out=made_by_aws(is_theirs))
 
     def create(self, cloud: Cloud, resource: Resource[RouteFields]) -> None:
         table = _place(resource)[0]

@@ -1,5 +1,6 @@
 """The rules that have an id and tags: one protocol, one range of ports, one peer."""
 
+from collections.abc import Iterable
 from typing import Annotated, ClassVar
 
 from trueup.sdk import (
@@ -8,7 +9,9 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -19,7 +22,7 @@ from trueup.sdk import (
 )
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.ec2.addresses import Cidr
-from trueup_aws.ec2.kind import TaggedKind, at_most_one
+from trueup_aws.ec2.kind import TAGGING, TaggedKind, at_most_one
 from trueup_aws.ec2.permissions import (
     RULE,
     Group,
@@ -94,6 +97,13 @@ class RuleKind(TaggedKind[RuleFields]):
             unreadable=frozenset(() if has_ports else {("fromPort",), ("toPort",)}),
         )
 
+    def discover(self, cloud: Cloud, like: Resource[RuleFields]) -> Iterable[Listed]:
+        rules = RULE.where(self.client(cloud, like), {"group-id": [like.values["securityGroupId"]]})
+        for rule in filter(self.is_one, rules):
+            allowed = traffic_of(rule)
+            what = f"{allowed['IpProtocol'].replace('-1', 'all')} {allowed.get('FromPort', '')}"
+            yield Listed(rule["SecurityGroupRuleId"], name=what)
+
     def create(self, cloud: Cloud, resource: Resource[RuleFields]) -> Result:
         values = resource.values
         if not (peer := _peer(values)):
@@ -130,12 +140,32 @@ class SecurityGroupIngressRule(RuleKind):
     """Lets traffic in from one peer. Its external name is its id."""
 
     direction = "ingress"
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read="DescribeSecurityGroupRules",
+            create="AuthorizeSecurityGroupIngress",
+            update="ModifySecurityGroupRules",
+            delete="RevokeSecurityGroupIngress",
+        ),
+    )
 
 
 class SecurityGroupEgressRule(RuleKind):
     """Lets traffic out to one peer. Its external name is its id."""
 
     direction = "egress"
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read="DescribeSecurityGroupRules",
+            create="AuthorizeSecurityGroupEgress",
+            update="ModifySecurityGroupRules",
+            delete="RevokeSecurityGroupEgress",
+        ),
+    )
 
 
 def _peer(values: Values) -> Peer | None:

@@ -9,13 +9,14 @@ from trueup.sdk import (
     Found,
     Immutable,
     Patch,
+    Permissions,
     Reference,
     Resource,
     Result,
     Unobserved,
 )
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.ec2.kind import Noun, TaggedKind
+from trueup_aws.ec2.kind import TAGGING, Noun, TaggedKind
 from trueup_aws.kind import NameRule, Problems, Region, TagMap, given
 
 SECURITY_GROUP = Noun("security-group", "sg", "InvalidGroup.NotFound", "GroupId", "group-id")
@@ -44,6 +45,18 @@ class SecurityGroup(TaggedKind[SecurityGroupFields]):
     model = SecurityGroupFields
     noun = SECURITY_GROUP
     status_fields = ("arn", "egress", "id", "ingress", "ownerId")
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read="DescribeSecurityGroups",
+            create="CreateSecurityGroup RevokeSecurityGroupEgress",
+            delete="DeleteSecurityGroup",
+        ),
+        Permissions(
+            "ec2:", when="revokeRulesOnDelete", delete="RevokeSecurityGroupEgress RevokeSecurityGroupIngress"
+        ),
+    )
 
     def check(self, resource: Resource[SecurityGroupFields]) -> Problems:
         yield from super().check(resource)
@@ -65,6 +78,9 @@ class SecurityGroup(TaggedKind[SecurityGroupFields]):
             },
             unfinished=(revocation,) if _default_egress(item) else (),
         )
+
+    def came_by_itself(self, ec2: Client, item: Reply) -> bool:
+        return bool(item["GroupName"] == "default")
 
     def create(self, cloud: Cloud, resource: Resource[SecurityGroupFields]) -> Result:
         # The same for every try, so that EC2 itself refuses a second group.

@@ -1,5 +1,6 @@
 """A subnet."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from trueup.sdk import (
@@ -9,16 +10,18 @@ from trueup.sdk import (
     Found,
     Immutable,
     Patch,
+    Permissions,
     Reference,
     Required,
     Resource,
     Result,
     Sticky,
     Unobserved,
+    Values,
 )
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.ec2.addresses import Cidr, ipv6_association, ipv6_state, mask_length
-from trueup_aws.ec2.kind import Noun, TaggedKind, at_most_one
+from trueup_aws.ec2.kind import TAGGING, Noun, TaggedKind, at_most_one
 from trueup_aws.kind import Problems, Region, TagMap, given
 
 IPV6 = ("ipv6CidrBlock", "ipv6IpamPoolId", "ipv6NetmaskLength")
@@ -93,6 +96,16 @@ class Subnet(TaggedKind[SubnetFields]):
     model = SubnetFields
     noun = Noun("subnet", "subnet", "InvalidSubnetID.NotFound", "SubnetId", "subnet-id")
     status_fields = ("arn", "id", "ipv6CidrBlockAssociationId", "ownerId")
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read="DescribeSubnets",
+            create="CreateSubnet",
+            update="AssociateSubnetCidrBlock DisassociateSubnetCidrBlock ModifySubnetAttribute",
+            delete="DeleteSubnet",
+        ),
+    )
 
     def check(self, resource: Resource[SubnetFields]) -> Problems:
         yield from super().check(resource)
@@ -115,6 +128,12 @@ class Subnet(TaggedKind[SubnetFields]):
             busy=state in ("associating", "pending"),
             state=state,
         )
+
+    def came_by_itself(self, ec2: Client, item: Reply) -> bool:
+        return bool(item.get("DefaultForAz"))
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        return ("availabilityZoneId", "ipv4NetmaskLength", "ipv6NetmaskLength")
 
     def create(self, cloud: Cloud, resource: Resource[SubnetFields]) -> Result:
         parameters = {self.spell(name): resource.values.get(name) or None for name in AT_CREATION}

@@ -1,6 +1,7 @@
 """A VPC."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterable
+from typing import Annotated, ClassVar, Literal
 
 from trueup.sdk import (
     Api,
@@ -9,16 +10,18 @@ from trueup.sdk import (
     Found,
     Immutable,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Resource,
     Result,
     Sticky,
     Unobserved,
+    Values,
 )
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.ec2.addresses import Cidr, ipv6_association, ipv6_state, mask_length
-from trueup_aws.ec2.kind import Noun, TaggedKind, at_most_one
+from trueup_aws.ec2.kind import TAGGING, Noun, TaggedKind, at_most_one
 from trueup_aws.ec2.routes import ROUTE_TABLE
 from trueup_aws.ec2.security_group import SECURITY_GROUP
 from trueup_aws.kind import Problems, Region, TagMap, given
@@ -78,6 +81,20 @@ class VPC(TaggedKind[VpcFields]):
         "mainRouteTableId",
         "ownerId",
     )
+    usual: ClassVar[Values] = {"assignGeneratedIpv6CidrBlock": False, "instanceTenancy": "default"}
+    permissions = (
+        TAGGING,
+        Permissions(
+            "ec2:",
+            read=(
+                "DescribeNetworkAcls DescribeRouteTables DescribeSecurityGroups DescribeVpcAttribute"
+                " DescribeVpcs"
+            ),
+            create="CreateVpc",
+            update="AssociateVpcCidrBlock DisassociateVpcCidrBlock ModifyVpcAttribute ModifyVpcTenancy",
+            delete="DeleteVpc",
+        ),
+    )
 
     def check(self, resource: Resource[VpcFields]) -> Problems:
         yield from super().check(resource)
@@ -115,6 +132,14 @@ class VPC(TaggedKind[VpcFields]):
         return Found(
             external_name=vpc, values=values, status=status, ready=ready, busy=not ready, state=state
         )
+
+    def came_by_itself(self, ec2: Client, item: Reply) -> bool:
+        return bool(item.get("IsDefault"))
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        yield from ("ipv4NetmaskLength", "ipv6NetmaskLength")
+        if values.get("assignGeneratedIpv6CidrBlock"):
+            yield from ("ipv6CidrBlock", "ipv6CidrBlockNetworkBorderGroup")
 
     def create(self, cloud: Cloud, resource: Resource[VpcFields]) -> Result:
         values = resource.values

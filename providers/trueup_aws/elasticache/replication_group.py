@@ -1,9 +1,9 @@
 """A replication group: how it is found, made, changed and deleted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from trueup.sdk import Busy, Found, Patch, Resource, Result, Values, Versions
+from trueup.sdk import Busy, Found, Listed, Patch, Permissions, Resource, Result, Values, Versions
 from trueup_aws.arn_tags import read_tags, write_tags
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.elasticache.description import (
@@ -61,6 +61,30 @@ class ReplicationGroup(AwsKind[ReplicationGroupFields]):
         "primary_endpoint_address",
         "reader_endpoint_address",
     )
+    permissions = (
+        Permissions(
+            "elasticache:",
+            read="DescribeCacheClusters DescribeReplicationGroups ListTagsForResource",
+            create="CreateReplicationGroup",
+            update=(
+                "DecreaseReplicaCount IncreaseReplicaCount ModifyReplicationGroup"
+                " ModifyReplicationGroupShardConfiguration AddTagsToResource RemoveTagsFromResource"
+            ),
+            delete="DeleteReplicationGroup",
+        ),
+        Permissions("iam:", create="CreateServiceLinkedRole"),
+        Permissions("elasticache:", when="finalSnapshotIdentifier", delete="CreateSnapshot"),
+        Permissions("kms:", when="kmsKeyId", create="CreateGrant DescribeKey"),
+        Permissions("s3:", when="snapshotArns", create="GetObject"),
+        Permissions(
+            "logs:",
+            when="logDeliveryConfiguration",
+            update=(
+                "CreateLogDelivery DeleteLogDelivery DescribeLogGroups DescribeResourcePolicies"
+                " GetLogDelivery ListLogDeliveries PutResourcePolicy UpdateLogDelivery"
+            ),
+        ),
+    )
 
     def identify(self, resource: Group) -> str:
         return (resource.external_name or resource.manifest_name).lower()
@@ -112,6 +136,13 @@ class ReplicationGroup(AwsKind[ReplicationGroupFields]):
             private={"version": 1, "tags": tags},
             raw=group,
         )
+
+    def discover(self, cloud: Cloud, like: Resource[ReplicationGroupFields]) -> Iterable[Listed]:
+        groups = self.client(cloud, like).collect("describe_replication_groups", "ReplicationGroups")
+        return [Listed(it["ReplicationGroupId"]) for it in groups]
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        return SIZES[:1] if values.get("numNodeGroups", 1) > 1 else SIZES[1:]
 
     def create(self, cloud: Cloud, resource: Group) -> Result:
         values = dict(resource.values)

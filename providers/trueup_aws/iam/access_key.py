@@ -6,7 +6,7 @@ after a crash or a lost state, and never takes someone else's for it. The tag's 
 name, so a rename moves the tag.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
@@ -18,7 +18,9 @@ from trueup.sdk import (
     FieldChange,
     Fields,
     Found,
+    Listed,
     Patch,
+    Permissions,
     Refusal,
     Resource,
     Result,
@@ -56,6 +58,15 @@ class AccessKey(AwsKind[AccessKeyFields]):
     status_fields = ("createDate", "id")
     connection_keys = ("attribute.secret", "password", "username")
     told_once = ("password",)
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetUser ListAccessKeys",
+            create="CreateAccessKey",
+            update="TagUser UntagUser UpdateAccessKey",
+            delete="DeleteAccessKey UntagUser",
+        ),
+    )
 
     def identify(self, resource: Resource[AccessKeyFields]) -> str | None:  # type: ignore[override]
         return resource.external_name
@@ -86,6 +97,9 @@ class AccessKey(AwsKind[AccessKeyFields]):
             if key["AccessKeyId"] not in earlier
             and -SKEW <= key["CreateDate"].timestamp() - int(asked_at) <= WINDOW
         ]
+
+    def discover(self, cloud: Cloud, like: Resource[AccessKeyFields]) -> Iterable[Listed]:
+        return [Listed(key["AccessKeyId"]) for key in self._keys(cloud, like)]
 
     def create(self, cloud: Cloud, resource: Resource[AccessKeyFields]) -> Result:
         iam, user = self.client(cloud, resource), resource.fields.user

@@ -1,10 +1,10 @@
 """A managed policy's attachment, which is the same for a role and for a user."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, ClassVar
 
-from trueup.sdk import Found, Immutable, Reference, Required, Resource, Unique
+from trueup.sdk import Found, Immutable, Listed, Reference, Required, Resource, Unique
 from trueup_aws.cloud import Cloud
 from trueup_aws.iam.entity import ABSENT, ENTITY_NAME, details
 from trueup_aws.kind import AwsKind, F, Problems
@@ -58,6 +58,11 @@ class Attachment(AwsKind[F]):
             for policy in entity.get("AttachedManagedPolicies", ())
         ]
         return {found.external_name: found for found in attachments}
+
+    def discover(self, cloud: Cloud, like: Resource[F]) -> Iterable[Listed]:
+        listing, whose = f"list_attached_{self.holder}_policies", self.api.to_api(like.values)
+        for policy in self.client(cloud, like).collect(listing, "AttachedPolicies", **whose):
+            yield Listed(values={"policyArn": policy["PolicyArn"]}, name=policy["PolicyName"])
 
     def create(self, cloud: Cloud, resource: Resource[F]) -> None:
         self.client(cloud, resource).call(f"attach_{self.holder}_policy", **self.api.to_api(resource.values))

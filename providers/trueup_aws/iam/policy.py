@@ -1,8 +1,22 @@
 """Managed policies."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, ClassVar
 
-from trueup.sdk import Api, Fields, Found, Immutable, JsonPolicy, Patch, Rejected, Required, Resource
+from trueup.sdk import (
+    Api,
+    Fields,
+    Found,
+    Immutable,
+    JsonPolicy,
+    Listed,
+    Patch,
+    Permissions,
+    Rejected,
+    Required,
+    Resource,
+    Values,
+)
 from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.iam.entity import ABSENT, LONG_NAME, Entity, EntityPath, document_text
 from trueup_aws.kind import TagMap, given, tag_list, tag_map
@@ -27,6 +41,16 @@ class Policy(Entity[PolicyFields]):
     model = PolicyFields
     name_rule = LONG_NAME
     status_fields = ("arn", "attachmentCount", "id", "policyId")
+    usual: ClassVar[Values] = {"path": "/"}
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetPolicy GetPolicyVersion ListPolicies",
+            create="CreatePolicy",
+            update="CreatePolicyVersion DeletePolicyVersion ListPolicyVersions TagPolicy UntagPolicy",
+            delete="DeletePolicy DeletePolicyVersion ListPolicyVersions",
+        ),
+    )
 
     def orphan_effect(self, resource: Resource[PolicyFields]) -> str:
         return "still applies to whatever it is attached to"
@@ -56,6 +80,10 @@ class Policy(Entity[PolicyFields]):
             uid=policy["PolicyId"],
             raw=policy,
         )
+
+    def discover(self, cloud: Cloud, like: Resource[PolicyFields]) -> Iterable[Listed]:
+        policies = self.client(cloud, like).collect("list_policies", "Policies", Scope="Local")
+        return [Listed(it["PolicyName"], {"path": it["Path"]}) for it in policies]
 
     def create(self, cloud: Cloud, resource: Resource[PolicyFields]) -> None:
         settings = given({**self.api.to_api(resource.values), "Tags": tag_list(resource.tags)})

@@ -1,8 +1,20 @@
 """Instance profiles."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, ClassVar
 
-from trueup.sdk import Default, Fields, Found, Patch, Reference, Rejected, Resource
+from trueup.sdk import (
+    Default,
+    Fields,
+    Found,
+    Listed,
+    Patch,
+    Permissions,
+    Reference,
+    Rejected,
+    Resource,
+    Values,
+)
 from trueup_aws.cloud import Cloud
 from trueup_aws.iam.entity import ABSENT, LONG_NAME, Entity, EntityPath
 from trueup_aws.kind import TagMap, given, tag_list, tag_map
@@ -22,6 +34,18 @@ class InstanceProfile(Entity[ProfileFields]):
     model = ProfileFields
     name_rule = LONG_NAME
     status_fields = ("arn", "createDate", "id", "uniqueId")
+    usual: ClassVar[Values] = {"path": "/"}
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetInstanceProfile",
+            create="CreateInstanceProfile",
+            update="RemoveRoleFromInstanceProfile TagInstanceProfile UntagInstanceProfile",
+            delete="DeleteInstanceProfile RemoveRoleFromInstanceProfile",
+            discover="ListInstanceProfiles",
+        ),
+        Permissions("iam:", when="role", update="AddRoleToInstanceProfile GetRole PassRole"),
+    )
 
     def read(self, cloud: Cloud, resource: Resource[ProfileFields]) -> Found | None:
         name = self.identify(resource)
@@ -44,6 +68,10 @@ class InstanceProfile(Entity[ProfileFields]):
             ready=bool(role or not resource.values.get("role")),
             state="" if role else "it has no role",
         )
+
+    def discover(self, cloud: Cloud, like: Resource[ProfileFields]) -> Iterable[Listed]:
+        profiles = self.client(cloud, like).collect("list_instance_profiles", "InstanceProfiles")
+        return [Listed(it["InstanceProfileName"]) for it in profiles]
 
     def create(self, cloud: Cloud, resource: Resource[ProfileFields]) -> None:
         settings = given({"Path": resource.fields.path, "Tags": tag_list(resource.tags)})

@@ -1,7 +1,7 @@
 """Roles, and the managed policies that are attached to them."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from trueup.sdk import (
     Api,
@@ -10,7 +10,9 @@ from trueup.sdk import (
     Found,
     Immutable,
     JsonPolicy,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -23,7 +25,7 @@ from trueup.sdk import (
 from trueup_aws.cloud import Client, Cloud
 from trueup_aws.iam.attachment import Attachment, PolicyArn
 from trueup_aws.iam.entity import ABSENT, ENTITY_NAME, Entity, EntityPath, document_text
-from trueup_aws.kind import Problems, TagMap, given, tag_list, tag_map
+from trueup_aws.kind import Problems, TagMap, given, made_by_aws, tag_list, tag_map
 
 
 class InlinePolicy(Fields):
@@ -60,6 +62,28 @@ class Role(Entity[RoleFields]):
     model = RoleFields
     name_rule = ENTITY_NAME
     status_fields = ("arn", "createDate", "id", "uniqueId")
+    usual: ClassVar[Values] = {"path": "/"}
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetRole GetRolePolicy ListAttachedRolePolicies ListRolePolicies",
+            create="CreateRole",
+            update="DeleteRolePermissionsBoundary TagRole UntagRole UpdateAssumeRolePolicy UpdateRole",
+            delete="DeleteRole ListInstanceProfilesForRole",
+            discover="ListRoles",
+        ),
+        Permissions("iam:", when="permissionsBoundary", update="PutRolePermissionsBoundary"),
+        Permissions(
+            "iam:", when="inlinePolicy", update="DeleteRolePolicy PutRolePolicy", delete="DeleteRolePolicy"
+        ),
+        Permissions(
+            "iam:",
+            when="managedPolicyArns",
+            update="AttachRolePolicy DetachRolePolicy",
+            delete="DetachRolePolicy",
+        ),
+        Permissions("iam:", when="forceDetachPolicies", delete="DeleteRolePolicy DetachRolePolicy"),
+    )
 
     def orphan_effect(self, resource: Resource[RoleFields]) -> str:
         return "can still be assumed, with all its permissions"
@@ -102,6 +126,11 @@ class Role(Entity[RoleFields]):
             },
             uid=role["RoleId"],
         )
+
+    def discover(self, cloud: Cloud, like: Resource[RoleFields]) -> Iterable[Listed]:
+        for role in self.client(cloud, like).collect("list_roles", "Roles"):
+            is_theirs = role["Path"].startswith(("/aws-service-role/", "/aws-reserved/"))
+            yield Listed(role["RoleName"], left_out=made_by_aws(is_theirs))
 
     def create(self, cloud: Cloud, resource: Resource[RoleFields]) -> None:
         settings = {
@@ -206,3 +235,11 @@ class RolePolicyAttachment(Attachment[AttachmentFields]):
 
     model = AttachmentFields
     holder = "role"
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetAccountAuthorizationDetails ListAttachedRolePolicies",
+            create="AttachRolePolicy",
+            delete="DetachRolePolicy",
+        ),
+    )

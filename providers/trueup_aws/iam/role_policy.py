@@ -1,6 +1,6 @@
 """One of a role's inline policies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from trueup.sdk import (
@@ -8,6 +8,8 @@ from trueup.sdk import (
     Found,
     Immutable,
     JsonPolicy,
+    Listed,
+    Permissions,
     Reference,
     Required,
     Resource,
@@ -39,6 +41,15 @@ class RolePolicy(DocumentKind[RolePolicyFields]):
     model = RolePolicyFields
     unique = Unique.IN_ACCOUNT
     parent_field = "role"
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetAccountAuthorizationDetails GetRolePolicy",
+            update="PutRolePolicy",
+            delete="DeleteRolePolicy",
+            discover="ListRolePolicies",
+        ),
+    )
 
     def identify(self, resource: Resource[RolePolicyFields]) -> str:
         return f"{self.parent(resource)}:{_name(resource)}"
@@ -70,6 +81,12 @@ class RolePolicy(DocumentKind[RolePolicyFields]):
             for resource in resources
             if (name := self.identify(resource)) in documents
         }
+
+    def discover(self, cloud: Cloud, like: Resource[RolePolicyFields]) -> Iterable[Listed]:
+        names = self.client(cloud, like).collect(
+            "list_role_policies", "PolicyNames", RoleName=self.parent(like)
+        )
+        return [Listed(name, name=name) for name in names]
 
     def put(self, cloud: Cloud, resource: Resource[RolePolicyFields], document: str) -> None:
         self.client(cloud, resource).call(

@@ -1,6 +1,6 @@
 """Users, and the managed policies that are attached to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from trueup.sdk import (
@@ -9,7 +9,9 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Required,
     Resource,
@@ -52,6 +54,27 @@ class User(Entity[UserFields]):
     model = UserFields
     name_rule = ENTITY_NAME
     status_fields = ("arn", "id", "uniqueId")
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetAccountAuthorizationDetails GetUser",
+            create="CreateUser",
+            update="DeleteUserPermissionsBoundary TagUser UntagUser UpdateUser",
+            delete="DeleteUser",
+            discover="ListUsers",
+        ),
+        Permissions("iam:", when="permissionsBoundary", update="PutUserPermissionsBoundary"),
+        Permissions(
+            "iam:",
+            when="forceDestroy",
+            delete=(
+                "DeactivateMFADevice DeleteAccessKey DeleteLoginProfile DeleteSigningCertificate"
+                " DeleteSSHPublicKey DeleteUserPolicy DetachUserPolicy ListAccessKeys"
+                " ListAttachedUserPolicies ListGroupsForUser ListMFADevices ListSigningCertificates"
+                " ListSSHPublicKeys ListUserPolicies RemoveUserFromGroup"
+            ),
+        ),
+    )
 
     def destroys_data(self, resource: Resource[UserFields]) -> bool:
         return bool(resource.values.get("forceDestroy"))
@@ -68,6 +91,9 @@ class User(Entity[UserFields]):
 
     def observe(self, cloud: Cloud, resources: Sequence[Resource[UserFields]]) -> Mapping[str, Found]:
         return {user["UserName"]: _found(user) for user in details(cloud, "User", len(resources))}
+
+    def discover(self, cloud: Cloud, like: Resource[UserFields]) -> Iterable[Listed]:
+        return [Listed(it["UserName"]) for it in self.client(cloud, like).collect("list_users", "Users")]
 
     def create(self, cloud: Cloud, resource: Resource[UserFields]) -> None:
         settings = {
@@ -132,3 +158,11 @@ class UserPolicyAttachment(Attachment[UserAttachmentFields]):
 
     model = UserAttachmentFields
     holder = "user"
+    permissions = (
+        Permissions(
+            "iam:",
+            read="GetAccountAuthorizationDetails ListAttachedUserPolicies",
+            create="AttachUserPolicy",
+            delete="DetachUserPolicy",
+        ),
+    )

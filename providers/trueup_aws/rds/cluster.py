@@ -1,15 +1,22 @@
 """An Aurora or Multi-AZ cluster: how it is found, made, changed and deleted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
-from trueup.sdk import Found, Patch, Resource, Result, Values, Versions, get_path
+from trueup.sdk import Found, Listed, Patch, Permissions, Resource, Result, Values, Versions, get_path
 from trueup_aws.arn_tags import write_tags
 from trueup_aws.cloud import Cloud, Reply
 from trueup_aws.kind import given, tag_list, tag_map
 from trueup_aws.rds.cluster_fields import ClusterFields
-from trueup_aws.rds.database import DOMAIN, DatabaseKind, dormant_settings, s3_import, taken_by
+from trueup_aws.rds.database import (
+    DATABASE_PERMISSIONS,
+    DOMAIN,
+    DatabaseKind,
+    dormant_settings,
+    s3_import,
+    taken_by,
+)
 from trueup_aws.rds.description import SERVING, SETTLED, as_it_will_be, master_user_secret
 
 ABSENT = ("DBClusterNotFoundFault",)
@@ -41,6 +48,28 @@ class Cluster(DatabaseKind[ClusterFields]):
         "upgradeRolloutOrder",
     )
     connection_keys = ("attribute.master_password", "endpoint", "master_username", "port", "reader_endpoint")
+    usual: ClassVar[Values] = {"engineMode": "provisioned", "storageType": "aurora"}
+    permissions = (
+        *DATABASE_PERMISSIONS,
+        Permissions(
+            "rds:",
+            read="DescribeDBClusters",
+            create="CreateDBCluster",
+            update="DisableHttpEndpoint EnableHttpEndpoint ModifyDBCluster",
+            delete="DeleteDBCluster",
+        ),
+        Permissions(
+            "rds:",
+            when="dbClusterInstanceClass",
+            create="CreateDBInstance",
+            update="ModifyDBInstance",
+            delete="DeleteDBInstance",
+        ),
+        Permissions("rds:", when="finalSnapshotIdentifier", delete="CreateDBClusterSnapshot"),
+        Permissions("rds:", when="snapshotIdentifier", create="RestoreDBClusterFromSnapshot"),
+        Permissions("rds:", when="restoreToPointInTime", create="RestoreDBClusterToPointInTime"),
+        Permissions("rds:", when="s3Import", create="RestoreDBClusterFromS3"),
+    )
 
     def identify(self, resource: Resource[ClusterFields]) -> str:
         return (resource.external_name or resource.manifest_name).lower()
@@ -60,6 +89,17 @@ class Cluster(DatabaseKind[ClusterFields]):
             for cluster in self.client(cloud, resources[0]).collect("describe_db_clusters", "DBClusters")
             if (name := cluster["DBClusterIdentifier"]) in wanted
         }
+
+    def discover(self, cloud: Cloud, like: Resource[ClusterFields]) -> Iterable[Listed]:
+        for it in self.client(cloud, like).collect("describe_db_clusters", "DBClusters"):
+            reason = "DocumentDB's or Neptune's" if it["Engine"] in ("docdb", "neptune") else ""
+            yield Listed(it["DBClusterIdentifier"], left_out=reason)
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        if values["engine"].startswith("aurora"):
+            yield "allocatedStorage"
+        if values.get("dbClusterParameterGroupName", "").startswith("default."):
+            yield "dbClusterParameterGroupName"
 
     def create(self, cloud: Cloud, resource: Resource[ClusterFields]) -> None:
         parameters = {

@@ -1,6 +1,6 @@
 """One machine of an Aurora cluster. The data is the cluster's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from trueup.sdk import (
@@ -9,16 +9,19 @@ from trueup.sdk import (
     Found,
     IgnoreCase,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
     Resource,
     Unobserved,
+    Values,
 )
 from trueup_aws.arn_tags import write_tags
 from trueup_aws.cloud import Cloud, Reply
-from trueup_aws.kind import AwsKind, Region, TagMap, given, tag_list, tag_map
+from trueup_aws.kind import AwsKind, Region, TagMap, given, made_by_aws, tag_list, tag_map
 from trueup_aws.rds.database import IDENTIFIER, dormant_settings, linked_settings
 from trueup_aws.rds.description import SERVING, SETTLED, as_parameters, connection_of
 from trueup_aws.rds.fields import MonitoringFields
@@ -87,6 +90,17 @@ class ClusterInstance(AwsKind[ClusterInstanceFields]):
         "writer",
     )
     connection_keys = ("endpoint", "port")
+    permissions = (
+        Permissions(
+            "rds:",
+            read="DescribeDBClusters DescribeDBInstances",
+            create="CreateDBInstance",
+            update="ModifyDBInstance AddTagsToResource RemoveTagsFromResource",
+            delete="DeleteDBInstance",
+        ),
+        Permissions("iam:", when="customIamInstanceProfile monitoringRoleArn", update="PassRole"),
+        Permissions("kms:", when="performanceInsightsKmsKeyId", update="CreateGrant DescribeKey"),
+    )
 
     def identify(self, resource: Resource[ClusterInstanceFields]) -> str:
         return (resource.external_name or resource.manifest_name).lower()
@@ -118,6 +132,18 @@ class ClusterInstance(AwsKind[ClusterInstanceFields]):
             for instance in rds.collect("describe_db_instances", "DBInstances")
             if (name := instance["DBInstanceIdentifier"]) in wanted and instance.get("DBClusterIdentifier")
         }
+
+    def discover(self, cloud: Cloud, like: Resource[ClusterInstanceFields]) -> Iterable[Listed]:
+        filters = [{"Name": "db-cluster-id", "Values": [like.fields.cluster_identifier]}]
+        for it in self.client(cloud, like).collect("describe_db_instances", "DBInstances", Filters=filters):
+            # A Multi-AZ cluster makes its own.
+            name, is_theirs = it["DBInstanceIdentifier"], not it["Engine"].startswith("aurora")
+            yield Listed(name, name=name, left_out=made_by_aws(is_theirs))
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        yield "preferredBackupWindow"
+        if values.get("dbParameterGroupName", "").startswith("default."):
+            yield "dbParameterGroupName"
 
     def create(self, cloud: Cloud, resource: Resource[ClusterInstanceFields]) -> None:
         parameters = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, ClassVar
 
-from trueup.sdk import FieldChange, Patch, Path, Rejected, Resource, Result, Values
+from trueup.sdk import FieldChange, Patch, Path, Permissions, Rejected, Resource, Result, Values
 from trueup_aws.kind import AwsKind, F, NameRule, Problems, given
 
 IDENTIFIER = NameRule(
@@ -20,6 +20,20 @@ FEATURES = {
     "manageMasterUserPassword": ("masterUserSecretKmsKeyId",),
 }
 DOMAIN = ("domain", "domainAuthSecretArn", "domainDnsIps", "domainFqdn", "domainIamRoleName", "domainOu")
+
+DATABASE_PERMISSIONS = (
+    Permissions("rds:", update="AddTagsToResource RemoveTagsFromResource"),
+    Permissions("iam:", create="CreateServiceLinkedRole"),
+    Permissions(
+        "iam:",
+        when="customIamInstanceProfile domainIamRoleName monitoringRoleArn s3Import",
+        update="PassRole",
+    ),
+    Permissions("kms:", when="kmsKeyId performanceInsightsKmsKeyId", update="CreateGrant DescribeKey"),
+    Permissions("kms:", when="masterUserSecretKmsKeyId", update="CreateGrant Decrypt GenerateDataKey"),
+    Permissions("kms:", when="manageMasterUserPassword", update="DescribeKey"),
+    Permissions("secretsmanager:", when="manageMasterUserPassword", update="CreateSecret TagResource"),
+)
 
 
 class DatabaseKind(AwsKind[F]):

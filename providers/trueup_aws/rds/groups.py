@@ -1,5 +1,6 @@
 """The groups that a database refers to: its subnets, and its engine's settings."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
 
 from trueup.sdk import (
@@ -9,7 +10,9 @@ from trueup.sdk import (
     Found,
     IgnoreCase,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Required,
     Resource,
     Unobserved,
@@ -18,7 +21,7 @@ from trueup.sdk import (
 )
 from trueup_aws.arn_tags import read_tags, write_tags
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.kind import AwsKind, F, NameRule, Problems, Region, TagMap, given, tag_list
+from trueup_aws.kind import AwsKind, F, NameRule, Problems, Region, TagMap, given, made_by_aws, tag_list
 from trueup_aws.subnet_groups import SubnetGroupKind
 
 ABSENT = ("DBParameterGroupNotFound", "DBClusterParameterGroupNotFound")
@@ -32,6 +35,16 @@ class SubnetGroup(SubnetGroupKind):
     word = "DB"
     name_rule = NameRule(r"[\w .-]{1,255}", "up to 255 letters, digits, spaces and ._-")
     status_fields = ("arn", "id", "supportedNetworkTypes", "vpcId")
+    permissions = (
+        Permissions(
+            "rds:",
+            read="DescribeDBSubnetGroups ListTagsForResource",
+            create="CreateDBSubnetGroup",
+            update="ModifyDBSubnetGroup AddTagsToResource RemoveTagsFromResource",
+            delete="DeleteDBSubnetGroup",
+        ),
+        Permissions("iam:", create="CreateServiceLinkedRole"),
+    )
 
 
 class Parameter(Fields):
@@ -54,6 +67,16 @@ class GroupFields(Fields):
 class ParameterGroupFields(GroupFields):
     skip_destroy: Annotated[bool | None, Unobserved()] = None
     """Never delete the group."""
+
+
+def _needing(noun: str) -> tuple[Permissions, ...]:
+    read = f"Describe{noun}Groups Describe{noun}s ListTagsForResource"
+    update = f"Modify{noun}Group Reset{noun}Group AddTagsToResource RemoveTagsFromResource"
+    return (
+        Permissions(
+            "rds:", read=read, create=f"Create{noun}Group", update=update, delete=f"Delete{noun}Group"
+        ),
+    )
 
 
 class ParameterGroupKind(AwsKind[F]):
@@ -116,6 +139,11 @@ class ParameterGroupKind(AwsKind[F]):
             raw=known,
         )
 
+    def discover(self, cloud: Cloud, like: Resource[F]) -> Iterable[Listed]:
+        for group in self.client(cloud, like).collect(f"describe_{self.stem}_groups", f"{self.noun}s"):
+            name = group[f"{self.noun}Name"]
+            yield Listed(name, left_out=made_by_aws(name.startswith("default.")))
+
     def create(self, cloud: Cloud, resource: Resource[F]) -> None:
         parameters = {
             **self._naming(self.identify(resource)),
@@ -171,6 +199,7 @@ class ParameterGroup(ParameterGroupKind[ParameterGroupFields]):
     model = ParameterGroupFields
     noun = "DBParameterGroup"
     stem = "db_parameter"
+    permissions = _needing("DBParameter")
 
 
 class ClusterParameterGroup(ParameterGroupKind[GroupFields]):
@@ -179,6 +208,7 @@ class ClusterParameterGroup(ParameterGroupKind[GroupFields]):
     model = GroupFields
     noun = "DBClusterParameterGroup"
     stem = "db_cluster_parameter"
+    permissions = _needing("DBClusterParameter")
 
 
 def _by_name(values: Values) -> dict[str, Any]:

@@ -1,14 +1,22 @@
 """A database instance: how it is found, made, changed and deleted."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
-from trueup.sdk import Found, Patch, Rejected, Resource, Result, Values, Versions
+from trueup.sdk import Found, Listed, Patch, Permissions, Rejected, Resource, Result, Values, Versions
 from trueup_aws.arn_tags import write_tags
 from trueup_aws.cloud import Cloud, Reply
 from trueup_aws.kind import Problems, given, tag_list, tag_map
-from trueup_aws.rds.database import DOMAIN, IDENTIFIER, DatabaseKind, dormant_settings, s3_import, taken_by
+from trueup_aws.rds.database import (
+    DATABASE_PERMISSIONS,
+    DOMAIN,
+    IDENTIFIER,
+    DatabaseKind,
+    dormant_settings,
+    s3_import,
+    taken_by,
+)
 from trueup_aws.rds.description import SERVING, SETTLED, as_parameters, connection_of, status_of
 from trueup_aws.rds.fields import InstanceFields
 
@@ -39,6 +47,22 @@ class Instance(DatabaseKind[InstanceFields]):
         "upgradeRolloutOrder",
     )
     connection_keys = ("address", "attribute.password", "endpoint", "host", "password", "port", "username")
+    usual: ClassVar[Values] = {"backupTarget": "region", "storageThroughput": 0}
+    permissions = (
+        *DATABASE_PERMISSIONS,
+        Permissions(
+            "rds:",
+            read="DescribeDBInstances",
+            create="CreateDBInstance",
+            update="ModifyDBInstance",
+            delete="DeleteDBInstance",
+        ),
+        Permissions("rds:", when="finalSnapshotIdentifier", delete="CreateDBSnapshot"),
+        Permissions("rds:", when="replicateSourceDb", create="CreateDBInstanceReadReplica"),
+        Permissions("rds:", when="snapshotIdentifier", create="RestoreDBInstanceFromDBSnapshot"),
+        Permissions("rds:", when="restoreToPointInTime", create="RestoreDBInstanceToPointInTime"),
+        Permissions("rds:", when="s3Import", create="RestoreDBInstanceFromS3"),
+    )
 
     def identify(self, resource: Resource[InstanceFields]) -> str:
         name = _identifier(resource) or resource.external_name or ""
@@ -84,6 +108,17 @@ class Instance(DatabaseKind[InstanceFields]):
             if name in by_name and _is_meant(resource, by_name[name]):
                 seen[name] = self._found(resource, by_name[name])
         return seen
+
+    def discover(self, cloud: Cloud, like: Resource[InstanceFields]) -> Iterable[Listed]:
+        instances = self.client(cloud, like).collect("describe_db_instances", "DBInstances")
+        return [Listed(it["DBInstanceIdentifier"]) for it in instances if not it.get("DBClusterIdentifier")]
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        # RDS's own groups, whose names begin so, go with the engine's version.
+        groups = ("optionGroupName", "parameterGroupName")
+        yield from (name for name in groups if values.get(name, "").startswith(("default.", "default:")))
+        if values.get("storageType") == "gp3" and values.get("iops") == GP3_BASELINE_IOPS:
+            yield from ("iops", "storageThroughput")
 
     def create(self, cloud: Cloud, resource: Resource[InstanceFields]) -> None:
         if resource_id := _resource_id(resource):

@@ -1,5 +1,6 @@
 """Who owns a bucket's objects, its ACL, and the log of who used it."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from trueup.sdk import (
@@ -16,7 +17,7 @@ from trueup.sdk import (
 )
 from trueup_aws.kind import TWO_VERSIONS, Problems, pruned
 from trueup_aws.s3.bucket import OwnBucket
-from trueup_aws.s3.settings import OwnerFields, Setting, SettingFields
+from trueup_aws.s3.settings import OwnerFields, Setting, SettingFields, needing
 
 GROUPS = "http://acs.amazonaws.com/groups/"
 # What each canned ACL grants, besides full control to the owner.
@@ -45,6 +46,7 @@ class BucketOwnershipControls(Setting[OwnershipFields]):
 
     model = OwnershipFields
     versions = TWO_VERSIONS
+    permissions = needing("BucketOwnershipControls")
 
     def get(self, bucket: OwnBucket, resource: Resource[OwnershipFields]) -> Values | None:
         reply = bucket.find("get_bucket_ownership_controls", "OwnershipControlsNotFoundError")
@@ -104,6 +106,7 @@ class BucketACL(Setting[AclFields]):
 
     model = AclFields
     versions = TWO_VERSIONS
+    permissions = needing("BucketAcl")
 
     def check(self, resource: Resource[AclFields]) -> Problems:
         yield from super().check(resource)
@@ -125,6 +128,9 @@ class BucketACL(Setting[AclFields]):
 
     def is_reset(self, bucket: OwnBucket, resource: Resource[AclFields], values: Values) -> bool:
         return values.get("acl") == "private"
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        return ["accessControlPolicy"] if "acl" in values else []
 
     def put(self, bucket: OwnBucket, values: Values, before: Values) -> None:
         if values.get("acl") != before.get("acl"):
@@ -167,6 +173,7 @@ class BucketLogging(Setting[LoggingFields]):
 
     model = LoggingFields
     versions = TWO_VERSIONS
+    permissions = needing("BucketLogging")
 
     def check(self, resource: Resource[LoggingFields]) -> Problems:
         yield from super().check(resource)

@@ -1,5 +1,6 @@
 """The bucket itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,9 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Rejected,
     Resource,
     Unique,
@@ -83,6 +86,19 @@ class Bucket(AwsKind[BucketFields]):
     name_rule = BUCKET_NAME
     status_fields = ("arn", "bucketDomainName", "bucketRegion", "bucketRegionalDomainName", "id")
     connection_keys = ("arn", "id", "region")
+    permissions = (
+        Permissions(
+            "s3:",
+            read="GetBucketLocation GetBucketObjectLockConfiguration GetBucketTagging ListAllMyBuckets",
+            create="CreateBucket",
+            update="PutBucketTagging TagResource UntagResource",
+            delete="DeleteBucket",
+        ),
+        Permissions(
+            "s3:", when="objectLockEnabled", create="PutBucketObjectLockConfiguration PutBucketVersioning"
+        ),
+        Permissions("s3:", when="forceDestroy", delete="DeleteObject DeleteObjectVersion ListBucketVersions"),
+    )
 
     def destroys_data(self, resource: Resource[BucketFields]) -> bool:
         return bool(resource.values.get("forceDestroy"))
@@ -118,6 +134,13 @@ class Bucket(AwsKind[BucketFields]):
             connection={"arn": arn, "id": name, "region": region},
             unreadable=frozenset() if "objectLockEnabled" in values else frozenset({("objectLockEnabled",)}),
         )
+
+    def discover(self, cloud: Cloud, like: Resource[BucketFields]) -> Iterable[Listed]:
+        buckets = self.client(cloud, like).collect(
+            "list_buckets", "Buckets", BucketRegion=self.region(like), MaxBuckets=1000
+        )
+        # Object Lock is read only where it is named.
+        return [Listed(it["Name"], {"objectLockEnabled": False}) for it in buckets]
 
     def create(self, cloud: Cloud, resource: Resource[BucketFields]) -> None:
         region = self.region(resource)

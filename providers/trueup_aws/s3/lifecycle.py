@@ -19,7 +19,7 @@ from trueup.sdk import (
 )
 from trueup_aws.kind import Problems, pruned, tag_list, tag_map
 from trueup_aws.s3.bucket import OwnBucket
-from trueup_aws.s3.settings import OwnerFields, Setting
+from trueup_aws.s3.settings import OwnerFields, Setting, needing
 
 
 def _moment(text: str) -> datetime:
@@ -134,6 +134,7 @@ class BucketLifecycleConfiguration(Setting[LifecycleFields]):
         list_shaped=("v1beta1", "v1beta2"),
         namespaced_list_shaped=("v1beta1",),
     )
+    permissions = needing("LifecycleConfiguration")
 
     def check(self, resource: Resource[LifecycleFields]) -> Problems:
         yield from super().check(resource)

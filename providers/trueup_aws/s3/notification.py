@@ -2,10 +2,20 @@
 
 from typing import Annotated, Any
 
-from trueup.sdk import Api, Default, Fields, Reference, Required, Resource, Unordered, Values, get_path
+from trueup.sdk import (
+    Api,
+    Default,
+    Fields,
+    Reference,
+    Required,
+    Resource,
+    Unordered,
+    Values,
+    get_path,
+)
 from trueup_aws.kind import pruned
 from trueup_aws.s3.bucket import OwnBucket
-from trueup_aws.s3.settings import Setting, SettingFields
+from trueup_aws.s3.settings import Setting, SettingFields, needing
 
 TARGETS = {
     "lambdaFunction": "LambdaFunctionConfigurations",
@@ -49,6 +59,7 @@ class BucketNotification(Setting[NotificationFields]):
     """All of a bucket's notifications. S3 takes a target only once its policy lets the bucket send."""
 
     model = NotificationFields
+    permissions = needing("BucketNotification")
 
     def orphan_effect(self, resource: Resource[NotificationFields]) -> str:
         return f"still sends the events of the bucket {self.identify(resource)}"

@@ -1,6 +1,7 @@
 """Settings of a bucket. Each is one document that is read and written whole, and has the bucket's name."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, ClassVar, Literal
 
@@ -12,7 +13,9 @@ from trueup.sdk import (
     Found,
     Immutable,
     JsonPolicy,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -45,6 +48,12 @@ class OwnerFields(SettingFields):
     """The account that the credentials must lead to. Another account's bucket is never touched."""
 
 
+def needing(setting: str, *, delete: str = "") -> tuple[Permissions, ...]:
+    """`setting` is as IAM spells it. For most, removing it counts as putting it."""
+    put = f"Put{setting}"
+    return (Permissions("s3:", read=f"GetBucketLocation Get{setting}", update=put, delete=delete or put),)
+
+
 class Setting(AwsKind[F]):
     service = "s3"
     unique = Unique.EVERYWHERE
@@ -53,6 +62,9 @@ class Setting(AwsKind[F]):
     @abstractmethod
     def get(self, bucket: OwnBucket, resource: Resource[F]) -> Values | None:
         """The setting's own fields; None if the bucket does not have it."""
+
+    def discover(self, cloud: Cloud, like: Resource[F]) -> Iterable[Listed]:
+        return [Listed()]
 
     @abstractmethod
     def put(self, bucket: OwnBucket, values: Values, before: Values) -> None: ...
@@ -131,6 +143,11 @@ class BucketVersioning(Setting[VersioningFields]):
 
     model = VersioningFields
     versions = TWO_VERSIONS
+    usual: ClassVar[Values] = {"versioningConfiguration.mfaDelete": "Disabled"}
+    permissions = (
+        *needing("BucketVersioning"),
+        Permissions("s3:", read="GetBucketObjectLockConfiguration"),
+    )
 
     def get(self, bucket: OwnBucket, resource: Resource[VersioningFields]) -> Values | None:
         reply = bucket.call("get_bucket_versioning")
@@ -180,6 +197,7 @@ class BucketPublicAccessBlock(Setting[PublicAccessBlockFields]):
     """Keeps a bucket from being made public. AWS gives a new bucket one with everything on."""
 
     model = PublicAccessBlockFields
+    permissions = needing("BucketPublicAccessBlock")
 
     def get(self, bucket: OwnBucket, resource: Resource[PublicAccessBlockFields]) -> Values | None:
         reply = bucket.find("get_public_access_block", "NoSuchPublicAccessBlockConfiguration")
@@ -231,6 +249,7 @@ class BucketServerSideEncryptionConfiguration(Setting[EncryptionFields]):
 
     model = EncryptionFields
     versions = TWO_VERSIONS
+    permissions = needing("EncryptionConfiguration")
 
     def get(self, bucket: OwnBucket, resource: Resource[EncryptionFields]) -> Values | None:
         reply = bucket.find("get_bucket_encryption", "ServerSideEncryptionConfigurationNotFoundError")
@@ -263,6 +282,7 @@ class BucketPolicy(Setting[PolicyFields]):
     """Who may do what with a bucket and its objects."""
 
     model = PolicyFields
+    permissions = needing("BucketPolicy", delete="DeleteBucketPolicy")
 
     def orphan_effect(self, resource: Resource[PolicyFields]) -> str:
         return f"still decides who may use the bucket {self.identify(resource)}"

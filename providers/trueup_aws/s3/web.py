@@ -1,6 +1,7 @@
 """A bucket as browsers meet it: as a website, and from other sites' scripts."""
 
 import json
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from trueup.sdk import (
@@ -16,7 +17,7 @@ from trueup.sdk import (
 )
 from trueup_aws.kind import TWO_VERSIONS, Problems, pruned
 from trueup_aws.s3.bucket import OwnBucket
-from trueup_aws.s3.settings import OwnerFields, Setting
+from trueup_aws.s3.settings import OwnerFields, Setting, needing
 
 # The regions from before 2014, whose website endpoints have a hyphen where later ones have a dot.
 HYPHENATED = (
@@ -58,6 +59,7 @@ class BucketCorsConfiguration(Setting[CorsFields]):
     """Which other sites' scripts may call a bucket."""
 
     model = CorsFields
+    permissions = needing("BucketCORS")
 
     def get(self, bucket: OwnBucket, resource: Resource[CorsFields]) -> Values | None:
         reply = bucket.find("get_bucket_cors", "NoSuchCORSConfiguration")
@@ -132,6 +134,7 @@ class BucketWebsiteConfiguration(Setting[WebsiteFields]):
     model = WebsiteFields
     versions = TWO_VERSIONS
     status_fields = ("id", "websiteDomain", "websiteEndpoint")
+    permissions = needing("BucketWebsite", delete="DeleteBucketWebsite")
 
     def check(self, resource: Resource[WebsiteFields]) -> Problems:
         yield from super().check(resource)
@@ -163,6 +166,9 @@ class BucketWebsiteConfiguration(Setting[WebsiteFields]):
         if resource.values.get("routingRules"):
             values.pop("routingRule", None)
         return values
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        return ["routingRules"]
 
     def put(self, bucket: OwnBucket, values: Values, before: Values) -> None:
         whole = self.api.to_api(values)

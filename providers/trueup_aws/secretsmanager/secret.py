@@ -1,7 +1,7 @@
 """The secret itself, which holds no value until a version is put in it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from trueup.sdk import (
@@ -11,7 +11,9 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -22,7 +24,7 @@ from trueup.sdk import (
 )
 from trueup_aws.arns import SameKey, require_local, resource_in
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.kind import AwsKind, NameRule, Problems, Region, TagMap, given, tag_list, tag_map
+from trueup_aws.kind import AwsKind, NameRule, Problems, Region, TagMap, given, made_by_aws, tag_list, tag_map
 
 ABSENT = ("ResourceNotFoundException",)
 SHORTEST_WINDOW, LONGEST_WINDOW = 7, 30
@@ -68,6 +70,22 @@ class Secret(AwsKind[SecretFields]):
     name_field = "name"
     name_rule = NameRule(r"[\w/+=.@!-]{1,512}", "up to 512 letters, digits and any of /_+=.@-")
     status_fields = ("arn", "id")
+    permissions = (
+        Permissions(
+            "secretsmanager:",
+            read="DescribeSecret ListSecrets",
+            create="CreateSecret",
+            update="RestoreSecret TagResource UntagResource UpdateSecret",
+            delete="DeleteSecret",
+        ),
+        Permissions(
+            "secretsmanager:",
+            when="replica",
+            update="RemoveRegionsFromReplication ReplicateSecretToRegions",
+            delete="RemoveRegionsFromReplication",
+        ),
+        Permissions("kms:", when="kmsKeyId replica.kmsKeyId", update="Decrypt Encrypt GenerateDataKey"),
+    )
 
     def name_from(self, value: str) -> str:
         return secret_in(value)
@@ -102,6 +120,12 @@ class Secret(AwsKind[SecretFields]):
             # The list says that a secret has replicas, but not where.
             if not secret.get("PrimaryRegion")
         }
+
+    def discover(self, cloud: Cloud, like: Resource[SecretFields]) -> Iterable[Listed]:
+        for it in self.client(cloud, like).collect("list_secrets", "SecretList"):
+            is_store = "trueup-secret-store" in tag_map(it.get("Tags"))
+            reason = "part of a Trueup secret store" if is_store else made_by_aws(it.get("OwningService"))
+            yield Listed(it["Name"], left_out=reason)
 
     def create(self, cloud: Cloud, resource: Resource[SecretFields]) -> None:
         settings = {

@@ -10,6 +10,7 @@ from trueup.sdk import (
     Found,
     Immutable,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -60,6 +61,15 @@ class SecretVersion(AwsKind[VersionFields]):
     model = VersionFields
     status_fields = ("arn", "id", "secretArn", "versionId")
     connection_keys = ("attribute.secret_binary", "attribute.secret_string")
+    not_listed = "all that it holds is a secret"
+    permissions = (
+        Permissions(
+            "secretsmanager:",
+            read="DescribeSecret",
+            update="PutSecretValue UpdateSecretVersionStage",
+            delete="UpdateSecretVersionStage",
+        ),
+    )
 
     def identify(self, resource: Resource[VersionFields]) -> str:
         return f"{secret_in(_secret(resource))}|{_main_stage(resource)}"

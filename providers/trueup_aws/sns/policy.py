@@ -3,7 +3,18 @@
 from dataclasses import replace
 from typing import Annotated
 
-from trueup.sdk import Fields, Found, Immutable, JsonPolicy, Reference, Required, Resource, Sticky, Values
+from trueup.sdk import (
+    Fields,
+    Found,
+    Immutable,
+    JsonPolicy,
+    Permissions,
+    Reference,
+    Required,
+    Resource,
+    Sticky,
+    Values,
+)
 from trueup_aws.arns import resource_in
 from trueup_aws.cloud import Cloud
 from trueup_aws.document import DocumentKind
@@ -30,6 +41,11 @@ class TopicPolicy(DocumentKind[TopicPolicyFields]):
     model = TopicPolicyFields
     parent_field = "arn"
     status_fields = ("id", "owner")
+    permissions = (
+        Permissions(
+            "sns:", read="GetTopicAttributes", update="SetTopicAttributes", delete="SetTopicAttributes"
+        ),
+    )
 
     def identify(self, resource: Resource[TopicPolicyFields]) -> str:
         return resource_in(self.parent(resource))

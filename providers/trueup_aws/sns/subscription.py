@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from trueup.sdk import (
@@ -12,7 +13,9 @@ from trueup.sdk import (
     Found,
     Immutable,
     JsonDocument,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Rejected,
     Required,
@@ -24,7 +27,7 @@ from trueup.sdk import (
 from trueup_aws.arns import resource_in
 from trueup_aws.attributes import as_text
 from trueup_aws.cloud import Client, Cloud, Reply
-from trueup_aws.kind import AwsKind, Problems, Region, given
+from trueup_aws.kind import AwsKind, Region, given
 from trueup_aws.sns.topic import ABSENT, DeliveryPolicy, topic_arn
 
 PENDING = "PendingConfirmation"
@@ -92,17 +95,22 @@ class TopicSubscription(AwsKind[SubscriptionFields]):
     service = "sns"
     model = SubscriptionFields
     status_fields = ("arn", "confirmationWasAuthenticated", "id", "ownerId", "pendingConfirmation")
+    permissions = (
+        Permissions(
+            "sns:",
+            read="GetSubscriptionAttributes ListSubscriptionsByTopic",
+            create="Subscribe",
+            update="SetSubscriptionAttributes",
+            delete="Unsubscribe",
+        ),
+        Permissions("iam:", when="subscriptionRoleArn", update="PassRole"),
+    )
 
     def identify(self, resource: Resource[SubscriptionFields]) -> str:
         topic, protocol, endpoint = (resource.values.get(it) for it in ("topicArn", "protocol", "endpoint"))
         if topic and protocol and endpoint:
             return f"{resource_in(topic)}/{protocol}/{_masked(endpoint)}"
         return super().identify(resource)
-
-    def check(self, resource: Resource[SubscriptionFields]) -> Problems:
-        yield from super().check(resource)
-        if resource.values.get("protocol") == "firehose" and "subscriptionRoleArn" not in resource.values:
-            yield "protocol", "firehose needs subscriptionRoleArn"
 
     def orphan_effect(self, resource: Resource[SubscriptionFields]) -> str:
         return f"still delivers to {_masked(resource.values.get('endpoint', 'its endpoint'))}"
@@ -126,7 +134,20 @@ class TopicSubscription(AwsKind[SubscriptionFields]):
                 return self._found(resource, attributes)
         return None
 
+    def discover(self, cloud: Cloud, like: Resource[SubscriptionFields]) -> Iterable[Listed]:
+        for it in _subscriptions(self.client(cloud, like), self._topic(cloud, like)):
+            arn, endpoint = it["SubscriptionArn"], _masked(it["Endpoint"])
+            if arn.startswith("arn:"):
+                yield Listed(
+                    arn, name=resource_in(endpoint) if endpoint.startswith("arn:") else it["Protocol"]
+                )
+            else:
+                yield Listed(name=endpoint, left_out="not confirmed")
+
     def create(self, cloud: Cloud, resource: Resource[SubscriptionFields]) -> Result:
+        # Not in `check`, which cannot see a role that comes by reference.
+        if resource.fields.protocol == "firehose" and not resource.fields.subscription_role_arn:
+            raise Rejected("firehose needs subscriptionRoleArn, or a reference for it")
         attributes = self._as_attributes(given(resource.values))
         # SNS refuses a scope without a filter, and raw delivery for some protocols even when it is off.
         if "FilterPolicy" not in attributes:

@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
+
+from pydantic.alias_generators import to_camel
 
 from trueup.sdk import (
     Default,
@@ -11,7 +14,9 @@ from trueup.sdk import (
     Immutable,
     JsonDocument,
     JsonPolicy,
+    Listed,
     Patch,
+    Permissions,
     Reference,
     Resource,
     Sticky,
@@ -86,6 +91,9 @@ class TopicFields(Fields):
     sqs_success_feedback_sample_rate: SampleRate = None
 
 
+FEEDBACK_ROLES = " ".join(to_camel(name) for name in TopicFields.model_fields if name.endswith("_role_arn"))
+
+
 class Topic(AttributeKind[TopicFields]):
     """An SNS topic. Deleting it ends its subscriptions."""
 
@@ -98,6 +106,17 @@ class Topic(AttributeKind[TopicFields]):
     fifo_only = ("archivePolicy", "contentBasedDeduplication", "fifoThroughputScope")
     status_fields = ("arn", "beginningArchiveTime", "id", "owner")
     connection_keys = ("arn",)
+    permissions = (
+        Permissions(
+            "sns:",
+            read="GetTopicAttributes ListTagsForResource",
+            create="CreateTopic",
+            update="SetTopicAttributes TagResource UntagResource",
+            delete="DeleteTopic",
+            discover="ListTopics",
+        ),
+        Permissions("iam:", when=FEEDBACK_ROLES, update="PassRole"),
+    )
 
     @staticmethod
     def spell(field: str) -> str:
@@ -141,6 +160,10 @@ class Topic(AttributeKind[TopicFields]):
             status=given({**status, "beginningArchiveTime": attributes.get("BeginningArchiveTime")}),
             connection={"arn": arn},
         )
+
+    def discover(self, cloud: Cloud, like: Resource[TopicFields]) -> Iterable[Listed]:
+        topics = self.client(cloud, like).collect("list_topics", "Topics")
+        return [Listed(resource_in(it["TopicArn"])) for it in topics]
 
     def create(self, cloud: Cloud, resource: Resource[TopicFields]) -> None:
         settings = given({"Attributes": self.first_attributes(resource), "Tags": tag_list(resource.tags)})

@@ -2,7 +2,18 @@
 
 from typing import Annotated
 
-from trueup.sdk import Busy, Fields, Immutable, JsonPolicy, Reference, Required, Resource, Sticky, Values
+from trueup.sdk import (
+    Busy,
+    Fields,
+    Immutable,
+    JsonPolicy,
+    Permissions,
+    Reference,
+    Required,
+    Resource,
+    Sticky,
+    Values,
+)
 from trueup_aws.cloud import Cloud
 from trueup_aws.document import DocumentKind
 from trueup_aws.kind import F, Problems, Region
@@ -12,6 +23,14 @@ from trueup_aws.sqs.queue import ABSENT, RedrivePolicy, locate, name_in, region_
 class QueueDocument(DocumentKind[F]):
     service = "sqs"
     parent_field = "queueUrl"
+    permissions = (
+        Permissions(
+            "sqs:",
+            read="GetQueueAttributes GetQueueUrl ListQueues",
+            update="SetQueueAttributes",
+            delete="SetQueueAttributes",
+        ),
+    )
 
     def identify(self, resource: Resource[F]) -> str:
         return name_in(self.parent(resource))

@@ -1,6 +1,7 @@
 """SQS queues."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from trueup.sdk import (
@@ -11,7 +12,9 @@ from trueup.sdk import (
     Immutable,
     JsonDocument,
     JsonPolicy,
+    Listed,
     Patch,
+    Permissions,
     Rejected,
     Resource,
 )
@@ -84,6 +87,15 @@ class Queue(AttributeKind[QueueFields]):
     fifo_only = ("contentBasedDeduplication", "deduplicationScope", "fifoThroughputLimit")
     status_fields = ("arn", "id", "url")
     connection_keys = ("url",)
+    permissions = (
+        Permissions(
+            "sqs:",
+            read="GetQueueAttributes GetQueueUrl ListQueues ListQueueTags",
+            create="CreateQueue",
+            update="SetQueueAttributes TagQueue UntagQueue",
+            delete="DeleteQueue",
+        ),
+    )
 
     def name_from(self, value: str) -> str:
         return name_in(value)
@@ -126,6 +138,9 @@ class Queue(AttributeKind[QueueFields]):
             uid=attributes.get("CreatedTimestamp"),
             unreadable=frozenset(unreadable),
         )
+
+    def discover(self, cloud: Cloud, like: Resource[QueueFields]) -> Iterable[Listed]:
+        return map(Listed, self.client(cloud, like).collect("list_queues", "QueueUrls", MaxResults=1000))
 
     def create(self, cloud: Cloud, resource: Resource[QueueFields]) -> None:
         settings = given({"Attributes": self.first_attributes(resource), "tags": dict(resource.tags)})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from trueup.sdk import Found, Patch, Resource, Unique, Values, get_path, with_path
+from trueup.sdk import Found, Patch, Permissions, Resource, Unique, Values, get_path, with_path
 from trueup_gcp.artifact.fields import RepositoryFields
 from trueup_gcp.comparisons import age_in_seconds
 from trueup_gcp.standard import StandardKind
@@ -28,6 +28,16 @@ class RegistryRepository(StandardKind[RepositoryFields]):
     unique = Unique.IN_REGION
     holds_data = True
     status_fields = (*_STATUS_AS_IT_COMES, "effectiveLabels", "id", "name")
+    region_field = "location"
+    permissions = (
+        Permissions(
+            "artifactregistry.repositories.",
+            read="get list",
+            create="create",
+            update="update",
+            delete="delete",
+        ),
+    )
 
     def check(self, resource: Repository) -> Iterator[tuple[str, str]]:
         yield from super().check(resource)

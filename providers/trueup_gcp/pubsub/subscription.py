@@ -10,6 +10,8 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Meaningful,
+    Permissions,
     Reference,
     Required,
     Resource,
@@ -59,7 +61,7 @@ class CloudStorageConfig(Choice):
     unsupported = SERVICE_ACCOUNT_REFERENCES
     one_of = ("avroConfig", "textConfig")
 
-    avro_config: AvroConfig | None = None
+    avro_config: Annotated[AvroConfig | None, Meaningful()] = None
     bucket: Essential = None
     filename_datetime_format: Text = None
     filename_prefix: Text = None
@@ -127,7 +129,7 @@ class SubscriptionFields(Choice):
     """Defaults to the ProviderConfig's."""
     push_config: PushConfig | None = None
     retain_acked_messages: Annotated[bool | None, Default(False), Sticky()] = None
-    retry_policy: RetryPolicy | None = None
+    retry_policy: Annotated[RetryPolicy | None, Meaningful()] = None
     topic: Annotated[str | None, Required(), Immutable(), Reference("pubsub.gcp/Topic")] = None
     """A name in the same project, or projects/PROJECT/topics/NAME."""
 
@@ -140,6 +142,20 @@ class Subscription(PubSubKind[SubscriptionFields]):
 
     model = SubscriptionFields
     collection = "pubsub.subscriptions"
+    permissions = (
+        Permissions(
+            "pubsub.subscriptions.", read="get list", create="create", update="update", delete="delete"
+        ),
+        Permissions("pubsub.topics.", create="attachSubscription"),
+        Permissions(
+            "iam.serviceAccounts.",
+            when=(
+                "bigqueryConfig.serviceAccountEmail cloudStorageConfig.serviceAccountEmail"
+                " messageTransforms.aiInference.serviceAccountEmail pushConfig.oidcToken"
+            ),
+            update="actAs",
+        ),
+    )
 
     def check(self, resource: Wanted) -> Iterator[tuple[str, str]]:
         yield from super().check(resource)

@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from trueup.sdk import Default, Fields, Required, Resource, Sticky, Tags, Unordered
+from trueup.sdk import (
+    Default,
+    Fields,
+    Meaningful,
+    Permissions,
+    Required,
+    Resource,
+    Sticky,
+    Tags,
+    Unordered,
+)
 from trueup_gcp.blocks import Choice, Present
 from trueup_gcp.comparisons import Duration, Instant
 from trueup_gcp.kind import Project
@@ -48,7 +58,7 @@ class CloudStorage(Choice):
     minimum_object_create_time: Annotated[str | None, Default(None), Instant()] = None
     pubsub_avro_format: Present = None
     """For objects that a Cloud Storage subscription wrote."""
-    text_format: TextFormat | None = None
+    text_format: Annotated[TextFormat | None, Meaningful()] = None
 
 
 class ConfluentCloud(Fields):
@@ -121,6 +131,15 @@ class Topic(PubSubKind[TopicFields]):
 
     model = TopicFields
     collection = "pubsub.topics"
+    permissions = (
+        Permissions("pubsub.topics.", read="get list", create="create", update="update", delete="delete"),
+        Permissions("pubsub.schemas.", when="schemaSettings", update="attach"),
+        Permissions(
+            "iam.serviceAccounts.",
+            when="ingestionDataSourceSettings messageTransforms.aiInference.serviceAccountEmail",
+            update="actAs",
+        ),
+    )
 
     def orphan_effect(self, resource: Resource[TopicFields]) -> str:
         return "still takes messages for its subscriptions"

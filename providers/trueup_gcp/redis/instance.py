@@ -1,11 +1,11 @@
 """Redis instances."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trueup.sdk import Found, Patch, Resource, Result, Unique, Values
+from trueup.sdk import Found, Patch, Permissions, Resource, Result, Unique, Values
 from trueup_gcp.connection import GcpConnection
 from trueup_gcp.kind import name_of
 from trueup_gcp.redis.fields import InstanceFields
@@ -48,6 +48,16 @@ class Instance(StandardKind[InstanceFields]):
         "maintenanceSchedule",
     )
     connection_keys = ("host", "port", _AUTH_STRING, "server_ca_certs_0_cert", "server_ca_certs_1_cert")
+    permissions = (
+        Permissions(
+            "redis.instances.",
+            read="get getAuthString list",
+            create="create",
+            update="update updateAuth upgrade",
+            delete="delete",
+        ),
+        Permissions("redis.operations.", update="get", delete="get"),
+    )
 
     def check(self, resource: Redis) -> Iterator[tuple[str, str]]:
         yield from super().check(resource)
@@ -81,6 +91,9 @@ class Instance(StandardKind[InstanceFields]):
     def search(self, cloud: GcpConnection, like: Redis, tags: Mapping[str, str]) -> Sequence[Found]:
         everywhere = replace(like, values={**like.values, "region": self.region(like) or "-"})
         return super().search(cloud, everywhere, tags)
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        return ["maintenanceVersion"]
 
     def create(self, cloud: GcpConnection, resource: Redis) -> Result | None:
         # The API has no default tier, and Crossplane has.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from trueup.sdk import Fields, Found, Patch, Resource, Result, Values, without_nulls
+from trueup.sdk import Fields, Found, Patch, Permissions, Resource, Result, Values, without_nulls
 from trueup_gcp.comparisons import CharacterSet
 from trueup_gcp.connection import GcpConnection
 from trueup_gcp.errors import NotFound
@@ -31,6 +31,13 @@ class Database(InstancePart[DatabaseFields]):
     collection = "databases"
     holds_data = True
     status_fields = ("id", "selfLink")
+    built_in = "information_schema|master|model|msdb|mysql|performance_schema|postgres|sys|tempdb"
+    permissions = (
+        Permissions("cloudsql.instances.", read="get list"),
+        Permissions(
+            "cloudsql.databases.", read="list", create="create", update="get update", delete="delete"
+        ),
+    )
 
     def check(self, resource: Resource[DatabaseFields]) -> Iterator[tuple[str, str]]:
         if not re.fullmatch(r"(?!\.+$)[^/\\?#%]{1,128}", name_of(resource)):

@@ -1,15 +1,17 @@
 """Cloud SQL instances."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from trueup.sdk import (
     CloudError,
     Found,
+    Listed,
     Patch,
     Path,
+    Permissions,
     Rejected,
     Resource,
     Result,
@@ -95,6 +97,12 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
         "attribute.root_password",
         *_CERTIFICATE_KEYS,
     )
+    permissions = (
+        Permissions(
+            "cloudsql.instances.", read="get list", create="create", update="update", delete="delete"
+        ),
+        Permissions("cloudsql.users.", when="rootPasswordSecretRef", update="update"),
+    )
 
     def check(self, resource: Instance) -> Iterator[tuple[str, str]]:
         name = name_of(resource)
@@ -145,6 +153,12 @@ class DatabaseInstance(SqlKind[DatabaseInstanceFields]):
         project, region = self.project(cloud, like), like.values.get("region")
         items = (item for item in cloud.sql.instances(project) if region in (None, item.get("region")))
         return self.tagged((self._found(project, item) for item in items), tags)
+
+    def discover(self, cloud: GcpConnection, like: Resource[DatabaseInstanceFields]) -> Iterable[Listed]:
+        return [Listed(item["name"]) for item in cloud.sql.instances(self.project(cloud, like))]
+
+    def redundant(self, values: Values) -> Iterable[str]:
+        return ["maintenanceVersion"]
 
     def create(self, cloud: GcpConnection, resource: Instance) -> Result:
         body = self.mapping.to_api(resource.values) | {"name": name_of(resource)}

@@ -1,8 +1,9 @@
 """What Cloud SQL's kinds have in common: operations, and an odd way of saying "not found"."""
 
+import re
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from trueup.sdk import (
@@ -12,6 +13,7 @@ from trueup.sdk import (
     F,
     Found,
     Immutable,
+    Listed,
     Reference,
     Rejected,
     Required,
@@ -22,7 +24,7 @@ from trueup.sdk import (
 )
 from trueup_gcp.connection import GcpConnection
 from trueup_gcp.errors import NotFound, NotRunning
-from trueup_gcp.kind import GcpKind, name_of
+from trueup_gcp.kind import MADE_BY_GOOGLE, GcpKind, name_of
 
 ParentInstance = Annotated[
     str | None,
@@ -55,6 +57,8 @@ class InstancePart(SqlKind[F]):
     """A database or a user: it has a name within its instance, and can be read only while that runs."""
 
     collection: ClassVar[str]
+    built_in: ClassVar[str]
+    """A pattern for the names of those that come with an instance."""
 
     @abstractmethod
     def pick(self, resource: Resource[F], project: str, items: Sequence[Values]) -> Found | None:
@@ -93,6 +97,12 @@ class InstancePart(SqlKind[F]):
                 if found := self.pick(resource, project, reply.get("items", ())):
                     observed[self.identify(resource)] = found
         return observed
+
+    def discover(self, cloud: GcpConnection, like: Resource[F]) -> Iterable[Listed]:
+        for item in cloud.sql.call(f"{self.collection}.list", **self.address(cloud, like)).get("items", ()):
+            name, values = item["name"], {"host": item["host"]} if item.get("host") else {}
+            reason = MADE_BY_GOOGLE if re.fullmatch(self.built_in, name) else ""
+            yield Listed(item.get("iamEmail") or name, values, name=name, left_out=reason)
 
 
 def instance_of(resource: Resource[Any]) -> str:

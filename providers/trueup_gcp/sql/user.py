@@ -9,6 +9,7 @@ from trueup.sdk import (
     Found,
     Immutable,
     Patch,
+    Permissions,
     Rejected,
     Resource,
     Result,
@@ -68,6 +69,11 @@ class User(InstancePart[UserFields]):
     versions = Versions(cluster=("v1beta1", "v1beta2"), list_shaped=("v1beta1",))
     status_fields = ("iamEmail", "id")
     connection_keys = ("password", "attribute.password")
+    built_in = r"cloudsql.*|mysql\..*|postgres|root|sqlserver"
+    permissions = (
+        Permissions("cloudsql.instances.", read="get list"),
+        Permissions("cloudsql.users.", read="list", create="create", update="update", delete="delete"),
+    )
 
     def identify(self, resource: Resource[UserFields]) -> str:
         name, host = super().identify(resource), _host(resource.values)

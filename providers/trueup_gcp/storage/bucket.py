@@ -1,7 +1,7 @@
 """Cloud Storage buckets."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +9,9 @@ from trueup.sdk import (
     Busy,
     Denied,
     Found,
+    Listed,
     Patch,
+    Permissions,
     Rejected,
     Resource,
     Unique,
@@ -42,6 +44,15 @@ class Bucket(GcpKind[BucketFields]):
     )
     unique = Unique.EVERYWHERE
     status_fields = ("effectiveLabels", "id", "projectNumber", "selfLink", "timeCreated", "updated", "url")
+    region_field = "location"
+    permissions = (
+        Permissions("storage.buckets.", read="get list", create="create", update="update", delete="delete"),
+        Permissions("storage.buckets.", when="enableObjectRetention", create="enableObjectRetention"),
+        Permissions("storage.buckets.", when="ipFilter", read="getIpFilter", update="setIpFilter"),
+        Permissions("storage.buckets.", when="publicAccessPrevention", update="setIamPolicy"),
+        Permissions("storage.objects.", when="forceDestroy", delete="delete list"),
+        Permissions("serviceusage.services.", when="requesterPays", read="use"),
+    )
 
     def check(self, resource: Resource[BucketFields]) -> Iterator[tuple[str, str]]:
         if problem := _name_problem(name_of(resource)):
@@ -100,6 +111,9 @@ class Bucket(GcpKind[BucketFields]):
     ) -> Sequence[Found]:
         project = self.project(cloud, like)
         return self.tagged((self._found(project, item) for item in cloud.storage.buckets(project)), tags)
+
+    def discover(self, cloud: GcpConnection, like: Resource[BucketFields]) -> Iterable[Listed]:
+        return [Listed(item["name"]) for item in cloud.storage.buckets(self.project(cloud, like))]
 
     def create(self, cloud: GcpConnection, resource: Resource[BucketFields]) -> None:
         cloud.storage.call(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated
 
 from trueup.sdk import (
@@ -10,6 +10,8 @@ from trueup.sdk import (
     Fields,
     Found,
     Immutable,
+    Listed,
+    Permissions,
     Reference,
     Refusal,
     Required,
@@ -22,7 +24,7 @@ from trueup.sdk import (
 from trueup_gcp.connection import GcpConnection
 from trueup_gcp.errors import NotFound
 from trueup_gcp.iam import MEMBER, ROLE, Grant, Member
-from trueup_gcp.kind import GcpKind
+from trueup_gcp.kind import MADE_BY_GOOGLE, GcpKind
 
 # Asked for any less, Google hides the conditions, and writing that back would lose them.
 _POLICY_VERSION = 3
@@ -55,6 +57,9 @@ class BucketIAMMember(GcpKind[BucketIAMMemberFields]):
     versions = Versions(cluster=("v1beta1", "v1beta2"), list_shaped=("v1beta1",))
     unique = Unique.EVERYWHERE
     status_fields = ("etag", "id")
+    permissions = (
+        Permissions("storage.buckets.", read="getIamPolicy", create="setIamPolicy", delete="setIamPolicy"),
+    )
 
     def identify(self, resource: Wanted) -> str:
         return f"b/{_bucket(resource)}/{Grant.of(resource.values)}"
@@ -97,6 +102,17 @@ class BucketIAMMember(GcpKind[BucketIAMMemberFields]):
                 continue
             observed |= {self.identify(it): found for it in members if (found := self._pick(it, policy))}
         return observed
+
+    def discover(self, cloud: GcpConnection, like: Resource[BucketIAMMemberFields]) -> Iterable[Listed]:
+        for binding in self._policy(cloud, like).get("bindings", ()):
+            role, condition = binding["role"], binding.get("condition")
+            for member in binding.get("members", ()):
+                is_theirs = member.startswith(("projectEditor:", "projectOwner:", "projectViewer:"))
+                yield Listed(
+                    values={"role": role, "member": member} | ({"condition": condition} if condition else {}),
+                    name=f"{member.rpartition(':')[2].partition('@')[0]} {role.rpartition('.')[2]}",
+                    left_out=MADE_BY_GOOGLE if is_theirs else "",
+                )
 
     def create(self, cloud: GcpConnection, resource: Wanted) -> None:
         grant, policy = Grant.of(resource.values), self._policy(cloud, resource)
