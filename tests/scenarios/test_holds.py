@@ -8,6 +8,12 @@ from tests.support.trueup import eventually
 STAYS = {"stays.yaml": topic("stays")}
 
 
+@pytest.fixture(autouse=True, params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def either_store(request, trueup):
+    if request.param == "postgresql":
+        trueup.use(request.getfixturevalue("database"))
+
+
 def topics(number):
     return {f"{n}.yaml": topic(f"topic-{n}", deletionPolicy="Delete") for n in range(number)}
 

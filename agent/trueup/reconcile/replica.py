@@ -100,7 +100,9 @@ class Replica:
             roll = self._membership.roll()
             if roll.leader is None and self._membership.take_lead():
                 log.info("this replica now leads")
-                self.leads = True
+                # After a restart of the server, our session may have the number of the last leader's.
+                self.leads, self._word = True, Word()
+                self._membership.say(self._word)
             self._leader = roll.leader
             self._listen()
             if self.has_word:
