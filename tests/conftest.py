@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -20,6 +21,9 @@ os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",
 )
+
+# With the SDKs and moto loaded, each full collection walks millions of objects.
+gc.set_threshold(100_000, 20, 20)
 
 pytest.register_assert_rewrite("tests.support", "tests.contract.subject")
 pytest_plugins = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any
@@ -50,7 +51,7 @@ class Catalog:
 
     @classmethod
     def installed(cls) -> "Catalog":
-        return cls(point.load() for point in entry_points(group="trueup.providers"))
+        return cls(_installed_providers())
 
     def __iter__(self) -> Iterator[Entry]:
         for _, provider in sorted(self.providers.items()):
@@ -91,3 +92,9 @@ class Catalog:
                 kind.name: Entry(provider=provider, service=service, kind=kind) for kind in kinds
             }
         return self._services[provider.name, service]
+
+
+@cache
+def _installed_providers() -> tuple[Provider, ...]:
+    # Finding them reads the metadata of every installed package.
+    return tuple(point.load() for point in entry_points(group="trueup.providers"))
