@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from pydantic import ValidationError
 from sqlalchemy import URL, Connection, StaticPool, Table, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -134,10 +133,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, OSError, ValidationError) as error:
-            cause = (
-                "a row is corrupt" if isinstance(error, ValidationError) else getattr(error, "orig", error)
-            )
+        except (SQLAlchemyError, OSError) as error:
+            cause = getattr(error, "orig", error)
             raise StateError(f"the state in {self.folder} cannot be used: {cause}. {_IF_DAMAGED}") from None
 
 

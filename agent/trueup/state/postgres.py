@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import Any
 
-from pydantic import ValidationError
 from sqlalchemy import Connection, NullPool, Table, create_engine, insert, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
@@ -122,8 +121,6 @@ class PostgresDatabase:
             raise Disconnected(f"the connection to the state in {self.where} is lost")
         try:
             yield
-        except ValidationError:
-            raise StateError(f"the state in {self.where} cannot be used: a row is corrupt") from None
         except SQLAlchemyError as error:
             self._is_lost |= self._connection.invalidated
             sort = Disconnected if self._is_lost else StateError

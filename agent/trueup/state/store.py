@@ -7,7 +7,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Table, delete, func, insert, or_, select, update
 
 from trueup.manifests.objects import (
@@ -24,6 +24,7 @@ from trueup.plan.holds import HeldStep, hold_over
 from trueup.plan.ledger import Record
 from trueup.state import tables
 from trueup.state.database import Backend
+from trueup.state.errors import StateError
 from trueup.state.values import Entry, Event, Occasion, Settings, Status, Told
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ _SORTS: dict[str, type[object]] = {
 # Enough for months of a busy repository, and a bound on the file's size.
 KEPT_ENTRIES = 10_000
 KEPT_EVENTS = 200_000
+_IF_CORRUPT = "Restore a backup, or start with a new state: Trueup finds its resources again by their tags"
 _MOST_PARAMETERS = 10_000
 
 
@@ -299,5 +301,8 @@ def _dump(value: object) -> str:
 
 
 def _load(sort: type[T], body: str) -> T:
-    value: T = _adapter(sort).validate_json(body)  # type: ignore[arg-type]
+    try:
+        value: T = _adapter(sort).validate_json(body)  # type: ignore[arg-type]
+    except ValidationError:
+        raise StateError(f"the state cannot be used: a row is corrupt. {_IF_CORRUPT}") from None
     return value
