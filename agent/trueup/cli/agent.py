@@ -12,8 +12,10 @@ from trueup.catalog import Catalog
 from trueup.cli.forges import connect
 from trueup.cli.opening import git_settings, open_source, open_state
 from trueup.cli.options import Common, ForgeFlags, SourceFlags
+from trueup.cli.showing import Showing
 from trueup.errors import TrueupError
 from trueup.feedback.threads import Feedback
+from trueup.notifications.notifier import Notifier
 from trueup.reconcile.engine import Engine, Options
 from trueup.reconcile.preview import Previewer
 from trueup.reconcile.replica import Replica
@@ -40,6 +42,7 @@ class Setup:
     common: Common
     options: Options
     masker: Masker
+    showing: Showing
     interval: float
     cache: Path
     """Where the clones are kept."""
@@ -52,6 +55,7 @@ class Agent:
     source: Source
     leads: bool = False
     feedback: Feedback | None = None
+    notifier: Notifier | None = None
 
     def wake(self) -> None:
         self.runner.wake()
@@ -67,11 +71,12 @@ def new_engine(
     masker: Masker,
     *,
     shared: bool = False,
+    catalog: Catalog | None = None,
 ) -> Engine:
     return Engine(
         store=store,
         source=source,
-        catalog=Catalog.installed(),
+        catalog=catalog or Catalog.installed(),
         vault=Vault(open_store(common.secrets, store.settings().owner), masker),
         options=options,
         clock=time.time,
@@ -95,9 +100,11 @@ def assembled(setup: Setup) -> Iterator[Agent]:
         agent = Agent(engine=engine, runner=Runner(engine, setup.interval, replica), source=source)
 
         def lead() -> None:
+            agent.notifier = stack.enter_context(closing(setup.showing.notifier(store)))
             if forge:
                 branch = flags.branch and flags.branch.removeprefix("refs/heads/")
-                agent.feedback = stack.enter_context(closing(Feedback(engine, forge, branch, masker)))
+                feedback = Feedback(engine, forge, branch, masker, setup.showing.public_url)
+                agent.feedback = stack.enter_context(closing(feedback))
                 agent.feedback.report_commits()
             if not setup.options.once:
                 _plan_pull_requests(agent, setup, app_token, stack)
@@ -111,7 +118,9 @@ def assembled(setup: Setup) -> Iterator[Agent]:
 def _join(store: Store, source: Source, setup: Setup) -> tuple[Engine, Replica | None]:
     """`run --once` has to see everything through by itself, so it shares with nobody."""
     database = store.database
-    make = partial(new_engine, store, source, setup.common, setup.options, setup.masker)
+    make = partial(
+        new_engine, store, source, setup.common, setup.options, setup.masker, catalog=setup.showing.catalog
+    )
     if not isinstance(database, PostgresDatabase):
         return make(), None
     if setup.options.once:
@@ -139,7 +148,7 @@ def _plan_pull_requests(
     stack.callback(pulls.close)
     owner = engine.books.store.settings().owner
     previewer = Previewer(
-        catalog=Catalog.installed(),
+        catalog=setup.showing.catalog,
         secrets=open_store(setup.common.secrets, owner),
         masker=setup.masker,
         origin=agent.source.origin,

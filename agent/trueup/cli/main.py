@@ -57,7 +57,10 @@ def run(
     app_key: o.AppKey = None,
     interval: Annotated[str, o.flag("interval", "How often to look for commits and pull requests.")] = "10s",
     drift_interval: Annotated[str, o.flag("drift-interval", "How often to look for drift.")] = "60s",
-    listen: Annotated[str, o.flag("listen", "Where to serve the probes and /webhook.")] = "127.0.0.1:8080",
+    listen: Annotated[str, o.flag("listen", "Where to serve the dashboard and the rest.")] = "127.0.0.1:8080",
+    public_url: Annotated[
+        str | None, o.flag("public-url", "The dashboard's address, for links to it.", metavar="URL")
+    ] = None,
     once: Annotated[bool, o.flag("once", "Converge and exit: 0 done, 1 failed, 3 held.")] = False,
     timeout: Annotated[str, o.flag("timeout", "How long --once may take.")] = "30m",
     observe_only: o.ObserveOnly = False,
@@ -86,6 +89,7 @@ def run(
     from trueup.cli.logs import configure_logs
     from trueup.cli.opening import cache_folder
     from trueup.cli.run import run_agent, run_once
+    from trueup.cli.showing import Showing
     from trueup.reconcile.engine import Options
 
     masker = configure_logs(log_format, log_level)
@@ -103,6 +107,7 @@ def run(
         common=common,
         options=options,
         masker=masker,
+        showing=Showing(public_url, masker, observe_only=observe_only),
         interval=poll,
         cache=cache_folder(common, cache),
     )

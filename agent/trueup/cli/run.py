@@ -1,6 +1,5 @@
 """`trueup run`."""
 
-import os
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -27,18 +26,17 @@ def run_once(setup: Setup, timeout: float) -> int:
         status = _converge(agent.engine, agent.runner, timeout, is_signalled)
         if agent.feedback:
             agent.feedback.finish()
+        if agent.notifier:
+            agent.notifier.finish()
         return status
 
 
 def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
-    from trueup.web.server import serving
-
     service = _Service(setup)
-    secret = os.environ.get("TRUEUP_WEBHOOK_SECRET", "").strip()
     with _signalled() as is_signalled, closing(service):
         # First, so that a mistake in the flags or the state stops the agent before it takes a port.
         agent = service.join()
-        with serving(*listen, service.is_ready, webhook_secret=secret, wake=service.wake) as port:
+        with setup.showing.serving(listen, service) as port:
             owner = agent.engine.books.store.settings().owner
             log.info("started", source=agent.source.origin, owner=owner, listen=f"{listen[0]}:{port}")
             service.run(is_signalled)
@@ -77,6 +75,11 @@ class _Service:
     def is_ready(self) -> bool:
         agent = self.agent
         return agent is not None and agent.runner.started.is_set()
+
+    def engine(self) -> Engine:
+        if agent := self.agent:
+            return agent.engine
+        raise Disconnected("the state is out of reach")
 
     def wake(self) -> None:
         if agent := self.agent:

@@ -15,10 +15,13 @@ KEPT = 2000
 class Statuses:
     """For one context, and one thread."""
 
-    def __init__(self, forge: Forge, context: str, mask: Callable[[str], str] = str) -> None:
+    def __init__(
+        self, forge: Forge, context: str, mask: Callable[[str], str] = str, public_url: str = ""
+    ) -> None:
         self._forge = forge
         self._context = context
         self._mask = mask
+        self._public_url = public_url
         self._known: OrderedDict[str, Status | None] = OrderedDict()
 
     def current(self, commit: str) -> Status | None:
@@ -29,8 +32,9 @@ class Statuses:
         return self._known[commit]
 
     def post(self, commit: str, status: Status, on: PullRequest | str) -> None:
+        link = self._public_url and f"{self._public_url}/commits/{commit}"
         # Masked before it is cut, since half a secret would not be recognised.
-        status = Status(status.state, self._mask(status.description)).fitted()
+        status = Status(status.state, self._mask(status.description), link).fitted()
         if status == self.current(commit):
             return
         # If the reply is lost, only the forge knows.

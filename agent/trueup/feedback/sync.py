@@ -42,12 +42,13 @@ class SyncStatus:
         branch: Callable[[], str],
         mask: Callable[[str], str],
         clock: Callable[[], float],
+        public_url: str = "",
     ) -> None:
         settings = engine.books.store.settings()
         self._engine = engine
         self._branch = branch
         self._clock = clock
-        self._statuses = Statuses(forge, f"trueup/sync/{settings.owner}", mask)
+        self._statuses = Statuses(forge, f"trueup/sync/{settings.owner}", mask, public_url)
         self._retries = Retries(clock, "post a commit's status")
 
         self._commit = settings.commit

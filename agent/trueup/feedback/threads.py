@@ -23,11 +23,18 @@ STOP_WAIT = 2.0
 
 
 class Feedback:
-    def __init__(self, engine: Engine, forge: Forge, branch: str | None, mask: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        forge: Forge,
+        branch: str | None,
+        mask: Callable[[str], str],
+        public_url: str = "",
+    ) -> None:
         self._engine = engine
         self._forge = forge
         self._branch = cache(lambda: branch or forge.default_branch())
-        self._sync = SyncStatus(engine, forge, self._branch, mask, time.monotonic)
+        self._sync = SyncStatus(engine, forge, self._branch, mask, time.monotonic, public_url)
         self._stopping = threading.Event()
         self._hint = threading.Event()
         self._threads: list[threading.Thread] = []

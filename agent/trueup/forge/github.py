@@ -59,6 +59,7 @@ class GitHub:
 
     def post_status(self, commit: str, context: str, status: Status, on: PullRequest | str) -> None:
         body = {"state": _STATES[status.state], "context": context, "description": status.description}
+        body |= {"target_url": status.link} if status.link else {}
         self._client.write("POST", f"{self._path}/statuses/{commit}", body)
 
     @understood()

@@ -57,6 +57,7 @@ class GitLab:
     def post_status(self, commit: str, context: str, status: Status, on: PullRequest | str) -> None:
         def post(state: str, place: _Place) -> bool:
             body = {"name": context, "description": status.description, "state": state, **place}
+            body |= {"target_url": status.link} if status.link else {}
             try:
                 self._client.write("POST", f"{self._path}/statuses/{commit}", body)
             except ForgeRefusal as refusal:

@@ -1,6 +1,6 @@
 """What the agent needs of a forge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
@@ -38,6 +38,8 @@ class State(StrEnum):
 class Status:
     state: State
     description: str
+    link: str = field(default="", compare=False)
+    """To the page that says more. It is only posted, and never read back."""
 
     def fitted(self) -> "Status":
         """As every forge takes it and gives it back: one short line of ASCII."""
@@ -45,7 +47,7 @@ class Status:
         text = "".join(letter if " " <= letter <= "~" else "?" for letter in text)
         if len(text) > LONGEST_DESCRIPTION:
             text = text[: LONGEST_DESCRIPTION - 3] + "..."
-        return Status(self.state, text)
+        return Status(self.state, text, self.link)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,8 @@
-"""The probes: /healthz while the process serves, /readyz once it has looked at its source. And /webhook."""
+"""The server, and its probes: /healthz while it serves, /readyz once the source has been looked at."""
 
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import uvicorn
@@ -17,7 +17,13 @@ from trueup.web.webhook import webhook_route
 
 @contextmanager
 def serving(
-    host: str, port: int, is_ready: Callable[[], bool], *, webhook_secret: str, wake: Callable[[], None]
+    host: str,
+    port: int,
+    is_ready: Callable[[], bool],
+    *,
+    webhook_secret: str,
+    wake: Callable[[], None],
+    routes: Sequence[Route] = (),
 ) -> Iterator[int]:
     """Serve from a thread. Gives the port, which the system picks if `port` is 0."""
 
@@ -37,9 +43,16 @@ def serving(
         ) from None
 
     app = Starlette(
-        routes=[Route("/healthz", healthz), Route("/readyz", readyz), webhook_route(webhook_secret, wake)]
+        routes=[
+            Route("/healthz", healthz),
+            Route("/readyz", readyz),
+            webhook_route(webhook_secret, wake),
+            *routes,
+        ]
     )
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="error", lifespan="off"))
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, log_level="error", lifespan="off", server_header=False)
+    )
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:

@@ -1,0 +1,65 @@
+"""Counting what the engine asks of the clouds, at the one door that it has to them: a kind's methods."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter
+
+from trueup.catalog import Catalog, Entry
+from trueup.sdk import Busy, Denied, Provider, Rejected, Throttled
+
+OPERATIONS = ("read", "observe", "search", "create", "update", "delete", "poll")
+
+_OUTCOMES = {Throttled: "throttled", Busy: "busy", Denied: "denied", Rejected: "rejected"}
+
+
+class CountingCatalog(Catalog):
+    """The same kinds, each of which counts its calls."""
+
+    def __init__(self, catalog: Catalog, registry: CollectorRegistry) -> None:
+        super().__init__(catalog.providers.values())
+        self._counting: dict[tuple[str, str], Mapping[str, Entry]] = {}
+        self._calls = Counter(
+            "trueup_cloud_calls",
+            "Operations on a cloud by this process. One may take several requests.",
+            ["provider", "service", "operation", "outcome"],
+            registry=registry,
+        )
+        self._throttles = Counter(
+            "trueup_cloud_throttles",
+            "Operations that a cloud refused as too many.",
+            ["provider", "service"],
+            registry=registry,
+        )
+
+    def _service(self, provider: Provider, service: str) -> Mapping[str, Entry]:
+        if (provider.name, service) not in self._counting:
+            entries = super()._service(provider, service)
+            self._counting[provider.name, service] = {name: self._counted(it) for name, it in entries.items()}
+        return self._counting[provider.name, service]
+
+    def _counted(self, entry: Entry) -> Entry:
+        # The copy calls the original, so what a kind asks of itself is not counted again.
+        kind = copy(entry.kind)
+        for operation in OPERATIONS:
+            setattr(kind, operation, self._counter(entry, operation))
+        return replace(entry, kind=kind)
+
+    def _counter(self, entry: Entry, operation: str) -> Callable[..., Any]:
+        where = entry.provider.name, entry.service
+
+        def call(*arguments: Any, **named: Any) -> Any:
+            # From zero, or Prometheus would not see the first throttle as an increase.
+            throttles, outcome = self._throttles.labels(*where), "ok"
+            try:
+                return getattr(entry.kind, operation)(*arguments, **named)
+            except Exception as error:
+                outcome = next((word for sort, word in _OUTCOMES.items() if isinstance(error, sort)), "error")
+                throttles.inc(isinstance(error, Throttled))
+                raise
+            finally:
+                self._calls.labels(*where, operation, outcome).inc()
+
+        return call
