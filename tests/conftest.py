@@ -38,4 +38,5 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.shared",
     "tests.support.trueup",
+    "tests.support.watched",
 ]

@@ -10,6 +10,7 @@ from tests.support.manifests import topic
 from tests.support.servers import on_path
 from tests.support.shared import ROOT
 from tests.support.watched import figures, samples_in
+from trueup.reconcile.limits import REOPEN_AFTER
 
 MONITORING = ROOT / "deploy/monitoring"
 RULES = yaml.safe_load((MONITORING / "alerts.yaml").read_text())["groups"][0]["rules"]
@@ -19,8 +20,10 @@ QUERIES = [target["expr"] for panel in PANELS for target in panel["targets"]]
 
 def test_the_figures_follow_what_happens(watched, moto):
     http = watched.serve()
-    moto.fail("CreateTopic", 400, "Throttling")
+    moto.fail("sns:CreateTopic", 400, "Throttling")
     watched.push({"a.yaml": topic("a", {"displayName": "A"}), "b.yaml": topic("left")})
+    # Until the rate limit has opened again.
+    watched.advance(REOPEN_AFTER)
     watched.work(15)
     watched.drift("a")
     watched.push({"b.yaml": None})
@@ -43,7 +46,7 @@ def test_the_figures_follow_what_happens(watched, moto):
     }
     for _ in range(2):
         assert {name: value for name, value in figures(http).items() if name in expected} == expected
-    assert not re.search("doomed|left\"", http.get("/metrics").text)
+    assert not re.search('doomed|left"', http.get("/metrics").text)
 
     watched.repo.commit({"c.yaml": topic("c")})
     watched.engine.sync()
@@ -58,7 +61,7 @@ def test_lag_is_a_commits_and_not_drifts(watched, moto):
         return round(watched.lookout.picture().lag(watched.clock()), -2)
 
     watched.push({"a.yaml": topic("a", {"displayName": "A"})})
-    moto.fail("CreateTopic", 403, "AuthorizationError", math.inf)
+    moto.fail("sns:CreateTopic", 403, "AuthorizationError", math.inf)
     watched.push({"b.yaml": topic("b")})
     watched.advance(1000)
     assert lag() == 1000
@@ -66,7 +69,7 @@ def test_lag_is_a_commits_and_not_drifts(watched, moto):
     watched.work()
     assert lag() == 0
 
-    moto.fail("SetTopicAttributes", 403, "AuthorizationError", math.inf, after=1)
+    moto.fail("sns:SetTopicAttributes", 403, "AuthorizationError", math.inf)
     watched.drift("a")
     watched.advance(1000)
     assert (len(watched.lookout.picture().progress.failing), lag()) == (1, 0)
@@ -123,11 +126,16 @@ def test_each_alert_fires_once_for_two_replicas_and_only_when_it_should(tmp_path
         metric, calm, alarming, minute = CASES[name]
         places = [{"instance": it} for it in "ab"] if name in PER_REPLICA else [{}]
         alerts = [
-            {"exp_labels": {"job": "infra", **place, **rule["labels"]}, "exp_annotations": rule["annotations"]}
+            {
+                "exp_labels": {"job": "infra", **place, **rule["labels"]},
+                "exp_annotations": rule["annotations"],
+            }
             for place in places
         ]
         for values, expected in ((calm, []), (alarming, alerts)):
-            series = [{"series": f'trueup_{metric}{{job="infra",instance="{it}"}}', "values": values} for it in "ab"]
+            series = [
+                {"series": f'trueup_{metric}{{job="infra",instance="{it}"}}', "values": values} for it in "ab"
+            ]
             check = {"alertname": name, "eval_time": f"{minute}m", "exp_alerts": expected}
             tests.append({"interval": "1m", "input_series": series, "alert_rule_test": [check]})
     file = tmp_path / "tests.yaml"

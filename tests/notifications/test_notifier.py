@@ -73,7 +73,7 @@ def test_each_thing_is_sent_once_even_across_restarts_and_the_past_is_not(watche
     watched.drift("a")
     watched.drift("b")
     hold = watched.hold()
-    moto.fail("CreateTopic", 403, "AuthorizationError", math.inf, "no s3cret for you")
+    moto.fail("sns:CreateTopic", 403, "AuthorizationError", math.inf, "no s3cret for you")
     watched.push({"c.yaml": topic("c")})
     refused = watched.push({"bad.yaml": "kind: Topic"})
 
@@ -81,7 +81,11 @@ def test_each_thing_is_sent_once_even_across_restarts_and_the_past_is_not(watche
     held, repairs, _ = (it["message"] for it in inbox.notices)
     assert held.endswith(f"https://trueup.example/holds/{hold}")
     assert repairs.splitlines()[:2] == ["Topic/a: displayName", "Topic/b: displayName"]
-    assert inbox.titles() == [f"hold {hold} waits for approval", "2 drift repairs", f"commit {refused[:12]} was refused"]
+    assert inbox.titles() == [
+        f"hold {hold} waits for approval",
+        "2 drift repairs",
+        f"commit {refused[:12]} was refused",
+    ]
     watched.advance(GRACE)
     courier.step()
     assert "no (secret) for you" in inbox.notices[0]["message"]
@@ -101,7 +105,7 @@ def test_a_failure_is_news_again_only_after_it_has_ended(watched, inboxes, moto)
     for number, fails in enumerate((True, True, False, True)):
         moto.recover()
         if fails:
-            moto.fail("SetTopicAttributes", 403, "AuthorizationError", math.inf, f"cause {number}")
+            moto.fail("sns:SetTopicAttributes", 403, "AuthorizationError", math.inf, f"cause {number}")
         watched.repo.commit({"a.yaml": topic("a", {"displayName": str(number)})})
         watched.engine.sync()
         courier.step(last=True)

@@ -22,6 +22,15 @@ def program(server, name=None):
     return path
 
 
+def on_path(name):
+    """As `program`, for one that comes from the system's packages."""
+    path = shutil.which(name)
+    if path is None:
+        stop = pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip
+        stop(f"{name} is not on PATH; docs/testing.md names its package")
+    return path
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

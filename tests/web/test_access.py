@@ -5,8 +5,23 @@ import pytest
 from tests.support.watched import BEARER, TOKEN
 from trueup.web import access
 
-PAGES = ["/", "/resources", "/resources/a/B/-/c", "/claims", "/commits", "/commits/1234567", "/drift", "/orphans"]
-PRIVATE = [*PAGES, "/holds", "/holds/abc", "/api/v1/status", *(f"/api/v1{it}" for it in [*PAGES[1:], "/holds"])]
+PAGES = [
+    "/",
+    "/resources",
+    "/resources/a/B/-/c",
+    "/claims",
+    "/commits",
+    "/commits/1234567",
+    "/drift",
+    "/orphans",
+]
+PRIVATE = [
+    *PAGES,
+    "/holds",
+    "/holds/abc",
+    "/api/v1/status",
+    *(f"/api/v1{it}" for it in [*PAGES[1:], "/holds"]),
+]
 
 
 @pytest.mark.parametrize(("token", "refusal"), [(TOKEN, 401), ("", 403)])
@@ -41,7 +56,11 @@ def test_a_session_lets_one_read_until_it_ends(watched, monkeypatch):
     assert http.get("/").status_code == 200
 
     session = http.cookies[access.COOKIE]
-    for token, cookie, status in ((TOKEN, session, 200), (TOKEN, f"9{session}", 401), (TOKEN * 2, session, 401)):
+    for token, cookie, status in (
+        (TOKEN, session, 200),
+        (TOKEN, f"9{session}", 401),
+        (TOKEN * 2, session, 401),
+    ):
         other = watched.serve(token=token, as_if_on="0.0.0.0")
         assert other.get("/", headers={"Cookie": f"{access.COOKIE}={cookie}"}).status_code == status
     later = time.time() + access.SESSION_SECONDS + 1

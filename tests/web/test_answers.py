@@ -12,7 +12,9 @@ from trueup.views.picture import Lookout
 
 MARKUP = "<script>alert(1)</script>"
 SAMPLE = ROOT / "sample-repo"
-CLAIM = {path.name: path.read_text() for path in [*SAMPLE.glob("platform/storage/*"), *SAMPLE.glob("teams/*")]}
+CLAIM = {
+    path.name: path.read_text() for path in [*SAMPLE.glob("platform/storage/*"), *SAMPLE.glob("teams/*")]
+}
 CLAIM["configs.yaml"] = (SAMPLE / "provider-configs.yaml").read_text()
 
 
@@ -65,7 +67,10 @@ def test_every_link_leads_somewhere_and_text_stays_text(watched):
     (repair,) = http.get("/api/v1/drift").json()["items"]
     assert repair["changes"][0]["fields"] == [{"path": "displayName", "from": "by hand", "to": MARKUP}]
     commits = http.get("/api/v1/commits").json()["items"]
-    assert [(it["type"], it["changes"]) for it in commits[:4]] == [("refused", 0), *[("commit", n) for n in (0, 1, 1)]]
+    assert [(it["type"], it["changes"]) for it in commits[:4]] == [
+        ("refused", 0),
+        *[("commit", n) for n in (0, 1, 1)],
+    ]
     assert "a" in [it["name"] for it in http.get(f"/api/v1/commits/{first[:7]}").json()["changes"]]
     assert http.get("/api/v1/holds").json()["hold"]["id"] == hold
 
@@ -84,7 +89,7 @@ def test_the_state_of_the_whole_follows_the_agent(watched, moto):
     look()
     watched.hold()
     look()
-    moto.fail("CreateTopic", 403, "AuthorizationError", math.inf)
+    moto.fail("sns:CreateTopic", 403, "AuthorizationError", math.inf)
     watched.push({"b.yaml": topic("b")})
     look()
     assert names(http, "resources") == ["b", "doomed", "a"]
@@ -114,7 +119,10 @@ def test_search_paging_and_bad_questions(watched):
     assert names(http, "resources", q="TOPIC team=web") == ["a"]
     assert names(http, "resources", q="b-005", limit=4, page=3) == ["b-0058", "b-0059"]
     first, second = (http.get(f"/api/v1/resources?page={number}").json() for number in (1, 2))
-    assert [(len(it["items"]), it["total"], it["nextPage"]) for it in (first, second)] == [(50, 62, 2), (12, 62, None)]
+    assert [(len(it["items"]), it["total"], it["nextPage"]) for it in (first, second)] == [
+        (50, 62, 2),
+        (12, 62, None),
+    ]
     assert "ends before this page" in http.get("/resources?page=9").text
     for query in ("page=0", "page=x", "limit=501", "state=fine"):
         reply = http.get(f"/api/v1/resources?{query}")

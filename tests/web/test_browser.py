@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.forges import TOKEN as FORGE_TOKEN
 from tests.support.manifests import topic
 from tests.support.servers import on_path
 from tests.support.trueup import eventually
@@ -21,7 +22,10 @@ def page():
 
     program = on_path("chromium")
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=OFFLINE) as it:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=OFFLINE) as it,
+    ):
         yield it.new_page()
 
 
@@ -29,7 +33,7 @@ def test_watching_a_commit_and_approving_its_deletion(trueup, moto, github, page
     from playwright.sync_api import expect
 
     monkeypatch.setenv("TRUEUP_WEB_TOKEN", TOKEN)
-    monkeypatch.setenv("TRUEUP_FORGE_TOKEN", github.token)
+    monkeypatch.setenv("TRUEUP_FORGE_TOKEN", FORGE_TOKEN)
     trueup.begin_long_ago()
     trueup.repo.commit({"a.yaml": topic("kept"), "b.yaml": topic("doomed", deletionPolicy="Delete")}, MARKUP)
     agent = trueup.start("--max-deletes=0", "--public-url=https://trueup.example/", *github.flags)
