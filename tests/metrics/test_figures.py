@@ -56,6 +56,7 @@ def test_the_figures_follow_what_happens(watched, moto):
     assert "held_steps" not in figures(http)
 
 
+@pytest.mark.slow
 def test_lag_is_a_commits_and_not_drifts(watched, moto):
     def lag():
         return round(watched.lookout.picture().lag(watched.clock()), -2)
@@ -96,7 +97,7 @@ def test_the_rules_the_panels_and_the_manual_name_only_what_is_served(watched):
     assert set(re.findall(r"`(Trueup[A-Z]\w+)`", manual)) == {rule["alert"] for rule in RULES}
 
 
-# For each alert: its metric, values at which it is silent, values at which it fires, and the minute to look at.
+# Each alert's metric, values at which it is silent, values at which it fires, and the minute to look at.
 CASES = {
     "TrueupDown": ("build_info", "1x200", "1x10 stale", 20),
     "TrueupStateUnreadable": ("state_readable", "1x7 0 0 1 1", "0x200", 10),

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.manifests import topic
 from tests.support.trueup import eventually
+from tests.support.watched import on_both_stores
 from trueup.notifications import notifier
 from trueup.notifications.notifier import GRACE, Courier, Notifier
 from trueup.notifications.targets import targets_in
@@ -65,6 +66,7 @@ def courier_to(inbox, watched):
     return Courier(target, watched.store, watched.lookout, "https://trueup.example", masker, watched.clock)
 
 
+@on_both_stores
 def test_each_thing_is_sent_once_even_across_restarts_and_the_past_is_not(watched, inboxes, moto):
     inbox = inboxes[0]
     watched.push({name: topic(name[0], {"displayName": "A"}) for name in ("a.yaml", "b.yaml")})
@@ -98,6 +100,7 @@ def test_each_thing_is_sent_once_even_across_restarts_and_the_past_is_not(watche
     assert inbox.titles() == []
 
 
+@pytest.mark.slow
 def test_a_failure_is_news_again_only_after_it_has_ended(watched, inboxes, moto):
     inbox, sent = inboxes[0], []
     courier = courier_to(inbox, watched)
@@ -131,6 +134,7 @@ def test_a_target_that_is_down_delays_no_other_and_catches_up(watched, inboxes, 
     assert down.titles() == up.titles() == [f"hold {hold} waits for approval"]
 
 
+@pytest.mark.slow
 def test_run_once_notifies_and_keeps_the_url_to_itself(trueup, inboxes, monkeypatch):
     up, down = inboxes
     down.status = 500

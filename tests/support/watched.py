@@ -20,7 +20,7 @@ from trueup.secrets.masking import Masker
 from trueup.secrets.store import open_store
 from trueup.secrets.vault import Vault
 from trueup.source.git import GitSource
-from trueup.state.database import Database
+from trueup.state.database import open_database
 from trueup.state.store import Store
 from trueup.views.picture import Lookout
 from trueup.web.access import Access
@@ -30,11 +30,19 @@ from trueup.web.site import site_routes
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
+on_both_stores = pytest.mark.parametrize(
+    "watched",
+    [pytest.param({}, id="sqlite"), pytest.param("postgresql", marks=pytest.mark.slow)],
+    indirect=True,
+)
+
 
 class Watched:
-    def __init__(self, repo, moto, folder, stack, **options):
+    def __init__(self, repo, moto, folder, stack, state=None, **options):
         self.repo, self._moto, self._stack, self._ahead = repo, moto, stack, 0
-        self.store = stack.enter_context(closing(Store(Database(str(folder / "state"), create=True))))
+        self.store = stack.enter_context(
+            closing(Store(open_database(state or str(folder / "state"), create=True)))
+        )
         self.store.change_settings(owner="platform")
         self.registry = CollectorRegistry()
         self.catalog = CountingCatalog(Catalog.installed(), self.registry)
@@ -126,5 +134,9 @@ def figures(http):
 
 @pytest.fixture
 def watched(repo, moto, tmp_path, request):
+    """Its parameter is the engine's options, or the word postgresql."""
+    options = getattr(request, "param", {})
+    if options == "postgresql":
+        options = {"state": request.getfixturevalue("database")}
     with ExitStack() as stack:
-        yield Watched(repo, moto, tmp_path, stack, **getattr(request, "param", {}))
+        yield Watched(repo, moto, tmp_path, stack, **options)

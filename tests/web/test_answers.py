@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.manifests import topic
 from tests.support.shared import ROOT
+from tests.support.watched import on_both_stores
 from trueup.state import store
 from trueup.views.picture import Lookout
 
@@ -42,6 +43,7 @@ def test_an_empty_state_has_every_page(watched):
     assert "No commit has been applied yet" in pages["/"]
 
 
+@on_both_stores
 def test_every_link_leads_somewhere_and_text_stays_text(watched):
     first = watched.push(
         {**CLAIM, "a.yaml": topic("a", {"displayName": MARKUP}), "b.yaml": topic("left")}, f"Add {MARKUP}"

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter
+from prometheus_client import CollectorRegistry, Counter, disable_created_metrics
 
 from trueup.catalog import Catalog, Entry
 from trueup.sdk import Busy, Denied, Provider, Rejected, Throttled
@@ -21,6 +21,8 @@ class CountingCatalog(Catalog):
     def __init__(self, catalog: Catalog, registry: CollectorRegistry) -> None:
         super().__init__(catalog.providers.values())
         self._counting: dict[tuple[str, str], Mapping[str, Entry]] = {}
+        # They would double the number of series.
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._calls = Counter(
             "trueup_cloud_calls",
             "Operations on a cloud by this process. One may take several requests.",
