@@ -157,6 +157,7 @@ def test_a_dangerous_action_comes_only_with_the_field_that_needs_it(trueup):
     assert {"iam:PassRole", "kms:CreateGrant"} <= granted(keyed + key)
 
 
+@pytest.mark.slow
 def test_the_state_adds_what_is_on_its_way_out_and_orphans_for_a_purge(trueup, moto):
     leaving = queue("jobs", deletionPolicy="Delete") + topic("news")
     trueup.push({"a.yaml": leaving, "b.yaml": bucket("logs")})
@@ -206,6 +207,7 @@ def test_each_config_and_each_link_of_a_chain_gets_its_own(trueup):
     )
 
 
+@pytest.mark.slow
 def test_the_secret_store_in_aws_is_covered(trueup, moto, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "eu-west-1")
     flags = ("--secrets", "aws-secretsmanager:team")

@@ -13,7 +13,7 @@ from trueup.catalog import Catalog
 from trueup.permissions import needs_of_export
 
 CATALOG = Catalog.installed()
-QUICK = ("s3.aws/BucketPolicy", "iam.aws/RolePolicyAttachment", "sql.gcp/Database")
+QUICK = ("sql.gcp/Database",)
 
 
 def runs():

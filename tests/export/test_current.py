@@ -47,6 +47,7 @@ def test_a_change_by_hand_is_kept_by_pasting(trueup, moto):
     assert moto.writes == []
 
 
+@pytest.mark.slow
 def test_references_stay_or_follow_and_a_part_is_not_said_twice(trueup, moto):
     profile = aws("iam", "InstanceProfile", "web", {"roleRef": {"name": "first"}})
     part = aws("iam", "RolePolicy", "logs", {"roleRef": {"name": "first"}, "policy": READ})

@@ -110,6 +110,7 @@ def test_a_network_is_named_by_its_tags_and_linked_by_references(trueup, moto):
     assert set(moto.writes) == {"ec2:CreateTags"}
 
 
+@pytest.mark.slow
 def test_a_role_that_a_subscription_needs_may_come_by_reference(trueup, moto):
     role = moto.client("iam").create_role(RoleName="writer", AssumeRolePolicyDocument=TRUST)["Role"]["Arn"]
     sns, stream = moto.client("sns"), f"arn:aws:firehose:{REGION}:123456789012:deliverystream/archive"
@@ -123,6 +124,7 @@ def test_a_role_that_a_subscription_needs_may_come_by_reference(trueup, moto):
     }
 
 
+@pytest.mark.slow
 def test_regions_and_tags_choose(trueup, moto):
     make_bucket(moto, "web-logs", team="web")
     make_bucket(moto, "data-logs", team="data")
@@ -139,6 +141,7 @@ def test_regions_and_tags_choose(trueup, moto):
     assert "Bucket/far" in by_name(export(trueup, "bucket", "--region", "eu-north-1"))
 
 
+@pytest.mark.slow
 def test_names_that_clash_are_told_apart_and_references_stay_in_their_region(trueup, moto):
     for region, name in (
         (REGION, "news"),
@@ -223,6 +226,7 @@ def test_a_directory_gives_its_config_and_is_not_repeated(trueup, moto):
     assert len(trueup.plan()["changes"]) == 1
 
 
+@pytest.mark.slow
 def test_a_project_means_google_cloud(trueup, gcp):
     text = """
     apiVersion: storage.gcp.upbound.io/v1beta1
