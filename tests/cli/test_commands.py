@@ -54,7 +54,7 @@ def test_wrong_usage_exits_with_2(trueup, arguments):
         ("plan --repo /no/such/repository", "/no/such/repository"),
         ("explain bukket", "did you mean 'Bucket'"),
         ("explain queue.nmae", "did you mean 'name'"),
-        ("history --state postgresql://db/state", "not supported yet"),
+        ("history --state mysql://127.0.0.1/state", "a URL that begins with postgresql://"),
     ],
 )
 def test_a_mistake_is_explained(trueup, arguments, cause):
