@@ -15,7 +15,6 @@ from trueup.cli.render_subject import Subject, find_subject
 from trueup.cli.terminal import printable
 from trueup.compose.children import child_of
 from trueup.compose.functions.registry import Functions
-from trueup.compose.merging import overlay
 from trueup.compose.pipeline import Pass, StepFatal, StepUnavailable, run_pipeline
 from trueup.compose.protocol import Resource, Severity, State
 from trueup.errors import TrueupError
@@ -26,6 +25,7 @@ from trueup.manifests.fields import FieldReader
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.plain import Json, plain
 from trueup.manifests.problems import Location, Report
+from trueup.manifests.resolve import merge
 
 _T = TypeVar("_T")
 
@@ -191,7 +191,7 @@ def _composite(given: Json, outcome: Pass, *, full: bool) -> Json:
         body["metadata"] = {
             name: it for name, it in given["metadata"].items() if name in ("name", "namespace")
         }
-    return overlay(body, outcome.edits) | {"status": outcome.status | {"conditions": conditions}}
+    return merge(body, outcome.edits) | {"status": outcome.status | {"conditions": conditions}}
 
 
 def _condition(name: str, status: bool | None, reason: str, message: str) -> Json:

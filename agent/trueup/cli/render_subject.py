@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from trueup.compose.children import COMPOSITE_LABEL
 from trueup.compose.claims import composite_of
 from trueup.compose.fieldpaths import peek
-from trueup.compose.merging import overlay
 from trueup.errors import TrueupError
 from trueup.manifests.composites import read_composite
 from trueup.manifests.compositions import Composition
@@ -16,6 +15,7 @@ from trueup.manifests.fields import FieldReader
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.plain import Json, plain
 from trueup.manifests.problems import Report
+from trueup.manifests.resolve import merge
 from trueup.spelling import listing
 
 
@@ -134,7 +134,7 @@ def _prepared(composite: Json, composition: Composition, definition: Definition 
 
     metadata = {name: value for name, value in composite["metadata"].items() if value is not None}
     written = {name: value for name, value in composite.items() if value is not None}
-    return overlay(added, written | {"metadata": metadata | {"uid": str(uid)}})
+    return merge(added, written | {"metadata": metadata | {"uid": str(uid)}})
 
 
 def _uid(body: Json) -> str:

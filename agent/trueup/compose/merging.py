@@ -2,19 +2,8 @@
 
 from typing import Any
 
-from trueup.manifests.plain import Json
 
-
-def overlay(under: Json, over: Json) -> Json:
-    """Maps merge; anything else in `over` replaces what is under it."""
-    merged = dict(under)
-    for name, value in over.items():
-        both_maps = isinstance(value, dict) and isinstance(merged.get(name), dict)
-        merged[name] = overlay(merged[name], value) if both_maps else value
-    return merged
-
-
-def merge(existing: Any, incoming: Any, *, keep: bool, append: bool, repeats: bool = True) -> Any:
+def merge_as_patch(existing: Any, incoming: Any, *, keep: bool, append: bool, repeats: bool = True) -> Any:
     """As a patch merges. `keep` lets existing values win, unless they are empty.
 
     Appending to the value itself skips what is there; to a list within it, only without `repeats`.

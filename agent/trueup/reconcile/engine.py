@@ -205,17 +205,17 @@ class Engine:
         again = self._backoff.after_failure(job, error)
         with books.lock:
             if isinstance(job, Deletion):
-                passing = isinstance(error, Throttled | Busy)
+                passing = isinstance(error, Throttled | Busy) and not again.routine
                 self._deleter.failed(job, message, passing=passing, final=again.routine)
             elif isinstance(job, Key) and job in books.desired.resources:
-                self._report_failure(job, message, error)
+                self._report_failure(job, message, error, final=again.routine)
         return again
 
-    def _report_failure(self, key: Key, message: str, error: Exception) -> None:
+    def _report_failure(self, key: Key, message: str, error: Exception, *, final: bool) -> None:
         books = self.books
         if books.desired.resources[key].paused:
             books.set_status(key, conditions.PAUSED)
-        elif isinstance(error, Busy):
+        elif isinstance(error, Busy) and not final:
             books.set_status(key, conditions.applying(message))
         elif isinstance(error, Throttled):
             log.debug("throttled", resource=str(key))

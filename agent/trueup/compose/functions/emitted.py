@@ -7,7 +7,6 @@ import base64
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trueup.compose.merging import overlay
 from trueup.compose.protocol import (
     Condition,
     Fatal,
@@ -20,6 +19,7 @@ from trueup.compose.protocol import (
     State,
 )
 from trueup.manifests.plain import Json
+from trueup.manifests.resolve import merge
 from trueup.spelling import did_you_mean
 
 _READINESS = {"True": True, "False": False, "Unspecified": None}
@@ -52,11 +52,11 @@ class Draft:
         return all(document.get(name) == self._observed.get(name) for name in ("apiVersion", "kind"))
 
     def merge_status(self, document: Json) -> None:
-        body = overlay(self.composite.body, {"status": mapping(document, "status")})
+        body = merge(self.composite.body, {"status": mapping(document, "status")})
         self.composite = replace(self.composite, body=body)
 
     def merge_context(self, document: Json) -> None:
-        self.context = overlay(self.context, mapping(document, "data"))
+        self.context = merge(self.context, mapping(document, "data"))
 
     def add_connection_details(self, document: Json) -> None:
         details = dict(self.composite.connection)

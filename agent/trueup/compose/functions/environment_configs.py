@@ -5,10 +5,10 @@ from pydantic import Field
 from trueup.compose.fieldpaths import BadPath, parse, write
 from trueup.compose.functions.inputs import FieldPath, FormFunction, Input
 from trueup.compose.functions.selecting import Policy, Source, choose, narrow
-from trueup.compose.merging import overlay
 from trueup.compose.protocol import ENVIRONMENT, Fatal, Request, Response, Selector
 from trueup.manifests.forms import Form
 from trueup.manifests.plain import Json
+from trueup.manifests.resolve import merge
 from trueup.sdk import Path, format_path
 
 _CONFIGS = Selector(api_version="apiextensions.crossplane.io/v1beta1", kind="EnvironmentConfig")
@@ -37,7 +37,7 @@ class EnvironmentConfigs(FormFunction[_Input]):
         incoming = request.context.get(ENVIRONMENT) or {}
         if not isinstance(incoming, dict):
             raise Fatal(f"the context's {ENVIRONMENT} is not an object")
-        environment = overlay(given.spec.default_data, incoming)
+        environment = merge(given.spec.default_data, incoming)
 
         requirements: dict[str, Selector] = {}
         waiting = False
@@ -53,7 +53,7 @@ class EnvironmentConfigs(FormFunction[_Input]):
             if not waiting:
                 found = request.required[key]
                 for config in choose(source, asked, found, at, policy=given.spec.policy, mode="Single"):
-                    environment = overlay(environment, _nested(config, source, at))
+                    environment = merge(environment, _nested(config, source, at))
 
         # The next call is given this context, so it stays as it came until every answer is in.
         context = request.context if waiting else {**request.context, ENVIRONMENT: _STAMP | environment}

@@ -17,9 +17,9 @@ from trueup.compose.functions.patch_and_transform.patches import (
     destination_of,
     merge_with_live,
 )
-from trueup.compose.merging import overlay
 from trueup.compose.protocol import ENVIRONMENT, Fatal, Request, Resource, Response, Result, Severity, State
 from trueup.manifests.plain import Json
+from trueup.manifests.resolve import merge
 from trueup.sdk import Path
 
 
@@ -200,7 +200,7 @@ class _NativeCall(_Call):
             super().patch_composite(placed, source)
         elif self.patcher.apply(placed, source, self.edited):
             # An edit replaces a list, so it has to carry the items that the patch leaves alone.
-            self.composite = overlay(self.composite, _nested(whole, deepcopy(peek(self.edited, *whole))))
+            self.composite = merge(self.composite, _nested(whole, deepcopy(peek(self.edited, *whole))))
 
     def patch_environment(self, placed: Placed) -> None:
         super().patch_environment(placed)

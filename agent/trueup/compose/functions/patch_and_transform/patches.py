@@ -8,7 +8,7 @@ from trueup.compose.fieldpaths import BadPath, NotFound, parse, peek
 from trueup.compose.functions.patch_and_transform.forms import Patch
 from trueup.compose.functions.patch_and_transform.go_format import sprintf
 from trueup.compose.functions.patch_and_transform.transforms import MAX_TEXT, transform
-from trueup.compose.merging import merge
+from trueup.compose.merging import merge_as_patch
 from trueup.compose.protocol import Fatal
 from trueup.manifests.nodes import MAX_DEPTH
 from trueup.manifests.plain import Json
@@ -85,7 +85,7 @@ class Patcher:
             raise BadPath(f"[*] in {patch.to_field_path or patch.from_field_path} stands for nothing")
         options = _merging(patch)
         for path in paths:
-            result = merge(peek(target, *path), value, **options) if options else value
+            result = merge_as_patch(peek(target, *path), value, **options) if options else value
             self._left -= sum(step for step in path if isinstance(step, int) and step <= fieldpaths.MAX_INDEX)
             self._spend(result, at, len(path))
             fieldpaths.write(target, path, deepcopy(result))
@@ -106,7 +106,7 @@ def merge_with_live(patch: Patch, desired: Json, live: Json) -> None:
     options, path = _merging(patch), destination_of(patch)
     if options and (wanted := peek(desired, *path)) is not None:
         # With repeats, a nested list would grow at every pass, and each pass would cause the next.
-        merged = merge(peek(live, *path), wanted, **options, repeats=False)
+        merged = merge_as_patch(peek(live, *path), wanted, **options, repeats=False)
         fieldpaths.write(desired, path, deepcopy(merged))
 
 
