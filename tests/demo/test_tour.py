@@ -103,6 +103,7 @@ def demo(tmp_path, ambient):
         running.process.wait()
 
 
+@pytest.mark.slow
 def test_it_runs_to_its_end_in_isolation_and_its_instructions_work(demo, decoy, tmp_path):
     demo.wait_until_it_says("Press Ctrl-C")
     story, instructions = demo.output.split("Your turn")

@@ -81,19 +81,21 @@ def test_replicas_with_every_value(cluster):
     cluster.kubectl("apply", "--filename=-", stdin=SERVICE_MONITORS)
     cluster.kubectl("wait", "--for=condition=Established", "--filename=-", stdin=SERVICE_MONITORS)
 
-    pod, variables = installed(cluster, "most", EVERYTHING)
+    pod, variables = installed(cluster, "trueup-system", EVERYTHING)
 
     assert unknown_variables(variables) == set()
     assert (variables["TRUEUP_MAX_DELETES"], variables["TRUEUP_GITHUB_APP_ID"]) == ("0", "1234567")
     assert variables["TRUEUP_WEB_TOKEN"] == {"secretKeyRef": {"name": "keys", "key": "web-token"}}
     state = variables["TRUEUP_STATE"]["secretKeyRef"]
-    assert state["key"] in cluster.get("secret", state["name"], "-n", "most")["data"]
+    assert state["key"] in cluster.get("secret", state["name"], "-n", "trueup-system")["data"]
     assert "hunter2" not in json.dumps(pod)
-    assert cluster.get("pvc", "-n", "most")["items"] == []
-    (monitor,) = cluster.get("servicemonitors", "-n", "most", "--selector=release=prometheus")["items"]
-    service = cluster.get("service", "infra-trueup", "-n", "most")
+    assert cluster.get("pvc", "-n", "trueup-system")["items"] == []
+    (monitor,) = cluster.get("servicemonitors", "-n", "trueup-system", "--selector=release=prometheus")[
+        "items"
+    ]
+    service = cluster.get("service", "infra-trueup", "-n", "trueup-system")
     assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
-    account = "--as=system:serviceaccount:most:infra-trueup"
+    account = "--as=system:serviceaccount:trueup-system:infra-trueup"
     assert cluster.kubectl("auth", "can-i", "update", "secrets", "-n", "default", account) == "yes\n"
 
 
@@ -107,6 +109,7 @@ def test_replicas_with_every_value(cluster):
         ({"replica": 2}, "replica"),
         ({"replicas": 2, "secrets": {"store": "kubernetes"}}, "needs PostgreSQL"),
         ({"replicas": 2, "postgres": {"url": POSTGRES}}, "needs a shared secret store"),
+        ({"secrets": {"store": "kubernetes"}}, "could name the agent's own Secrets"),
         ({"env": {"TRUEUP_STATE": POSTGRES}}, "set by another of the chart's values"),
     ],
 )

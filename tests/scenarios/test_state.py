@@ -180,6 +180,7 @@ KILLS = int(os.environ.get("KILLS", "6"))
 
 
 @pytest.mark.timeout(120 + 20 * KILLS)
+@pytest.mark.slow
 def test_sigkill_at_random_moments_ends_with_exactly_the_resources_in_git(trueup, moto):
     """Each process is killed a random number of calls after its first write, so always while applying."""
     chance, flags = random.Random(7), ("--max-deletes=1000", "--drift-interval=1h")

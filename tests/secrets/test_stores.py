@@ -147,3 +147,17 @@ def test_the_agent_keeps_a_password_and_a_connection_secret_there(trueup, moto, 
     assert trueup.actions() == {}
     trueup.once()
     assert moto.writes == []
+
+
+def test_two_replicas_neither_make_two_passwords_nor_take_one_secret(manager):
+    ours, theirs = (Vault(SecretsManagerStore("", "me", lambda: 0), Masker()) for _ in range(2))
+    out = SecretName("shop", "out")
+    assert (ours.get(DB, "password"), ours.is_published(out, {"host": "a"})) == (None, False)
+    ours.obstacle(out, "ours", ["host"])
+
+    password = theirs.generate(DB, "password")
+    theirs.publish(out, "theirs", {"host": "b"})
+
+    assert ours.generate(DB, "password") == password
+    with pytest.raises(SecretStoreError, match="has just been taken by theirs"):
+        ours.publish(out, "ours", {"host": "a"})

@@ -56,6 +56,9 @@ class MemorySecrets:
     def exists(self, name):
         return bool(self.data[name])
 
+    def expire(self, name, key=""):
+        pass
+
     def put(self, name, data):
         for key, value in data.items():
             with self._writing():

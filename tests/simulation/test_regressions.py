@@ -352,3 +352,19 @@ def test_a_setting_can_be_observed_through_its_reference(world):
     apply(world, watched)
 
     assert (world.store.settings().refused, world.status(watched).ready.status) == ("", True)
+
+
+def test_an_unmarked_create_that_another_owner_has_had_vouches_for_no_later_bucket(world):
+    world.commit(KEEP, bucket("site"))
+    world.cloud.fail(Fault.DENY, action="update", times=100)
+    world.settle()
+    apply(world, remove=[bucket("site")])
+    world.cloud.change_by_hand("Bucket", "site", tags={"trueup-owner": "them"})
+    (record,) = (it for it in world.store.records() if it.key.name == "site")
+    assert record.finishing
+
+    world.purge("Bucket", "site")
+    world.settle()
+
+    (record,) = (it for it in world.store.records() if it.key.name == "site")
+    assert ("belongs to the owner 'them'" in record.departure.note, record.finishing) == (True, False)

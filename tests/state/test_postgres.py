@@ -56,6 +56,8 @@ def test_a_state_is_not_moved_onto_another(trueup, moto, database):
         (lambda url: url.replace(PASSWORD, f"{PASSWORD}x"), "password authentication failed"),
         (lambda url: url.rpartition(":")[0] + f":{free_port()}/x", "cannot connect to the state"),
         (lambda url: url.rpartition(":")[0] + ":port/x", "--state must read like"),
+        (lambda url: url.replace(PASSWORD, f"x@{PASSWORD}"), "write an @ in the password as %40"),
+        (lambda url: url.replace(PASSWORD, f"x@y/{PASSWORD}"), "write an @ in the password as %40"),
         (lambda url: url.replace("postgresql", "mysql"), "a URL that begins with postgresql://"),
     ],
 )

@@ -9,13 +9,13 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.compositions import api, claim, copy, patched, patches, up
+from tests.support.compositions import api, claim, copy, document, patched, patches, up
 from tests.support.manifests import aws, bucket, queue, topic
 from tests.support.trueup import eventually
 from trueup.state.database import open_database
 from trueup.state.errors import Disconnected
 from trueup.state.membership import Membership
-from trueup.state.postgres import Lock
+from trueup.state.postgres import SILENCE, Lock
 
 pytestmark = pytest.mark.slow
 
@@ -127,13 +127,71 @@ def test_a_replica_whose_share_has_a_later_epoch_records_no_intent(trueup, moto,
     assert replicas.ask("SELECT count(*) FROM records") == [(1,)]
 
 
-def test_replicas_must_share_their_secret_store(trueup, moto, replicas, tmp_path):
+@pytest.mark.parametrize("flag", ["--secrets", "--observe-only"])
+def test_a_replica_that_is_set_up_otherwise_is_turned_away(trueup, moto, replicas, tmp_path, flag):
     trueup.repo.commit({"t.yaml": topic("t")})
     replicas.start("a")
     slowly(replicas.leader)
 
-    assert trueup.start("--secrets", tmp_path / "other").wait(60) == 1
-    assert trueup.logged("give them all the same --secrets")
+    assert trueup.start(flag, *([tmp_path / "other"] if flag == "--secrets" else [])).wait(60) == 1
+    assert trueup.logged(f"give them all the same {flag}")
+
+
+def test_a_deletion_that_waits_in_any_share_goes_on_when_a_commit_frees_it(trueup, moto, replicas):
+    def protecting(service, kind):
+        of = {"apiVersion": f"{service}.aws.upbound.io/v1beta1", "kind": kind, "resourceRef": {"name": "old"}}
+        return document(
+            "protection.crossplane.io/v1beta1",
+            "ClusterUsage",
+            {"name": service},
+            spec={"of": of, "reason": "x"},
+        )
+
+    old = topic("old", deletionPolicy="Delete") + queue("old", deletionPolicy="Delete")
+    usages = protecting("sns", "Topic") + protecting("sqs", "Queue")
+    trueup.repo.commit({"stay.yaml": topic("stay") + queue("stay"), "old.yaml": old, "usages.yaml": usages})
+    replicas.start("a", "b")
+    slowly(lambda: replicas.holders(Lock.SHARE) == {"a": 1, "b": 1} and replicas.done() == 4)
+    trueup.repo.commit({"old.yaml": None})
+    slowly(lambda: len(trueup.logged("protects it")) == 2)
+
+    # Frozen, the other replica cannot see the leader plan the commit.
+    (other,) = (it for name, it in replicas.processes.items() if name != replicas.leader())
+    with closing(open_database(replicas.database)) as opened, opened.transaction():
+        other.send_signal(signal.SIGSTOP)
+    trueup.repo.commit({"usages.yaml": None})
+    slowly(lambda: len(trueup.logged("commit accepted")) == 3)
+    other.send_signal(signal.SIGCONT)
+
+    slowly(lambda: trueup.names("managed") == ["stay", "stay"])
+
+
+def test_a_secret_that_the_cloud_tells_once_is_kept_although_the_database_is_lost(trueup, moto, replicas):
+    secret = {"writeConnectionSecretToRef": {"name": "key", "namespace": "team"}}
+    key = aws("iam", "AccessKey", "key", {"userRef": {"name": "bob"}}, **secret)
+    trueup.repo.commit({"a.yaml": aws("iam", "User", "bob", {}) + key})
+
+    def cut_off(call):
+        if call.operation == "iam:CreateAccessKey":
+            replicas.ask(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'a'"
+            )
+
+    with moto.watched(cut_off):
+        replicas.start("a")
+        slowly(lambda: replicas.done() == 2)
+
+    assert trueup.logged("until the state is back")
+    assert moto.writes.count("iam:CreateAccessKey") == 1
+    assert trueup.secret("team/key/password")
+
+
+def test_a_replica_that_is_slow_under_the_lock_keeps_its_session(database, replicas):
+    with closing(open_database(database)) as opened:
+        membership = Membership(opened)
+        membership.begin_writing()
+        time.sleep(SILENCE + 1)  # The silence itself is what is tested.
+        assert membership.take_lead()
 
 
 def test_a_session_that_is_lost_is_never_opened_again(database, replicas):

@@ -128,14 +128,27 @@ def _join(store: Store, source: Source, setup: Setup) -> tuple[Engine, Replica |
         return make(), None
 
     membership = Membership(database)
-    with store.atomically():
-        engine = make(shared=True)
-        # A replica with a store of its own would take every password for lost, or make another.
-        mark = engine.vault.fingerprint("the secret store")
-        if membership.roll().members > 1 and store.settings().secret_store not in ("", mark):
-            raise TrueupError("another replica uses another secret store; give them all the same --secrets")
-        store.change_settings(secret_store=mark)
-    return engine, Replica(engine, membership)
+    engine = make(shared=True)
+    replica = Replica(engine, membership)
+    with engine.books.lock:
+        _agree(engine, source, alone=membership.roll().members == 1)
+    return engine, replica
+
+
+def _agree(engine: Engine, source: Source, *, alone: bool) -> None:
+    """With a store of its own a replica would make other passwords. One that observes would stall work."""
+    store = engine.books.store
+    ours = {
+        "--secrets": engine.vault.fingerprint("the secret store"),
+        "--repo, --branch and --path": source.origin,
+        "--observe-only": str(engine.options.observe_only),
+    }
+    for flags, theirs in () if alone else store.settings().agreed.items():
+        if ours[flags] != theirs:
+            raise TrueupError(
+                f"the replicas that are running differ from this one; give them all the same {flags}"
+            )
+    store.change_settings(agreed=ours)
 
 
 def _plan_pull_requests(

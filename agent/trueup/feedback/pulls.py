@@ -136,10 +136,10 @@ class PullPlans:
         inputs, _ = self._inputs()
         seconds = FORK_SECONDS if pull.fork else PLAN_SECONDS
         try:
-            merge = self._source.merge(inputs[0], pull.ref, pull.head)
-            if last and self._may_be_merged(last, merge):
-                return
             with time_limit(seconds):
+                merge = self._source.merge(inputs[0], pull.ref, pull.head)
+                if last and self._may_be_merged(last, merge):
+                    return
                 result, is_final = self._assess(pull, merge)
         except (TooLarge, OutOfTime) as error:
             cause = str(error) or f"it takes more than {seconds:g} s"

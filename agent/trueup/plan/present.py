@@ -36,7 +36,14 @@ def decide_present(facts: Facts, found: Found) -> Decision:
 
     whose = standing(facts.owner, facts.kind, found, facts.record, facts.parent)
     if reason := _not_ours(facts, whose) or secret_conflict(facts):
-        return Decision(change=blocked(manifest, reason))
+        # Once it has been another owner's, our intent no longer stands in for a mark.
+        lapsed = facts.record and facts.record.finishing and whose.other
+        return Decision(
+            change=blocked(manifest, reason),
+            record=replace(facts.record.answering_to(manifest.key), finishing=False)
+            if facts.record and lapsed
+            else None,
+        )
 
     changes = _changes(facts, found)
     if found.deletion_due:

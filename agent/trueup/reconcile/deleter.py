@@ -63,7 +63,8 @@ class Deleter:
             if found is None or found.reset:
                 return self._finish(record, kind)
             if reason := self._not_ours(record, kind, found, parent):
-                return self._keep(record, reason)
+                # Our unmarked create was seen to be another's, so its intent vouches for nothing any more.
+                return self._keep(replace(record, finishing=False), reason)
             if found.busy:
                 return POLL
             if protection := kind.protection(resource):

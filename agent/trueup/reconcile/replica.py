@@ -149,14 +149,15 @@ class Replica:
                 self._membership.say(word)
             self._word, self.has_word = word, True
 
-    def _listen(self) -> None:
+    def _listen(self, *, spoke: bool = False) -> None:
+        """If the leader `spoke`, it may have planned a whole commit since we last listened."""
         books = self._books
         if self.leads and self._word.session == self._membership.session:
             return
         # With no leader, nobody would see Git take a removal back.
         word = self._word if self._word.session == self._leader else Word()
         self.has_word |= bool(word.session)
-        is_news = word.current and (not books.current or word.approved != self._engine.approved)
+        is_news = word.current and (spoke or not books.current)
         books.current, books.planning, books.frozen = word.current, word.planning, word.frozen
         if is_news:
             self._engine.wake_deletions()
@@ -177,9 +178,10 @@ class Replica:
             books.woken += [key, *books.parked.pop(key, ())]
         if changed is not None:
             self._engine.take_up(changed)
+            self._engine.wake_deletions()
         if tables.shares.name in changes:
             self._word = self._membership.word()
-            self._listen()
+            self._listen(spoke=True)
         self._engine.wake()
 
     def _reload_desired(self) -> list[Key]:

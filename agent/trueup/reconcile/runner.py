@@ -135,12 +135,10 @@ class Runner:
         # Only a write is worth waiting for, and even that is safe to cut off: its intent is recorded.
         books, deadline = self._engine.books, time.monotonic() + GRACE
         books.stopping = True
-        with suppress(StateError):
-            # Whoever has the lock just now may be about to write. With no state, there is no result to keep.
-            with books.lock:
-                pass
-            while books.writing and time.monotonic() < deadline:
-                books.shares.confirm()
-                time.sleep(0.02)
+        # Whoever has the lock just now may be about to write.
+        with suppress(StateError), books.lock:
+            pass
+        while books.writing and time.monotonic() < deadline:
+            time.sleep(0.02)
         if books.writing:
             log.warning("stopping with a write in flight; the next start will find out how it ended")

@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.manifests.resolve import merge
 from trueup.plan.facts import Decision, Facts
-from trueup.plan.ledger import Operation, Record
+from trueup.plan.ledger import Operation, Place, Record
 from trueup.plan.ownership import marks
 from trueup.plan.removals import applied_resource
 from trueup.plan.secret_fields import secret_fields
@@ -25,6 +25,7 @@ from trueup.sdk import (
     format_path,
     with_path,
 )
+from trueup.state.errors import StateError
 
 
 def connection_details(facts: Facts, found: Found, decision: Decision) -> dict[str, str]:
@@ -136,36 +137,51 @@ class Writer:
     def _keep(
         self, facts: Facts, decision: Decision, result: Result, sent: dict[str, str], *, creates: bool
     ) -> None:
+        assert decision.record is not None
+        place, secret = decision.record.place, facts.manifest.connection_secret
+        if facts.kind.named_by_cloud and creates:
+            place = replace(
+                place, name=facts.kind.identify(replace(facts.resource, external_name=result.external_name))
+            )
+
+        def publish() -> None:
+            if result.connection and secret and place.identity:
+                self._observer.vault.publish(secret, place.identity, result.connection)
+
+        try:
+            with self._books.lock:
+                self._record(decision, place, result, sent, creates=creates)
+                publish()
+        except StateError:
+            # The resource will be found again, but the cloud tells some secrets only once.
+            publish()
+            raise
+
+    def _record(
+        self, decision: Decision, place: Place, result: Result, sent: dict[str, str], *, creates: bool
+    ) -> None:
         books = self._books
         assert decision.record is not None
-        with books.lock:
-            record = books.ledger.get(decision.record.id)
-            assert record is not None, "a record stays while it is being written"
-            if facts.kind.named_by_cloud and creates:
-                name = facts.kind.identify(replace(facts.resource, external_name=result.external_name))
-                record = replace(
-                    record, external_name=result.external_name, place=replace(record.place, name=name)
-                )
-            if result.operation:
-                record = replace(
-                    record, operation=Operation(handle=result.operation, fingerprints=sent, creates=creates)
-                )
-            else:
-                record = replace(record, fingerprints=record.fingerprints | sent)
-            if result.private is not None:
-                record = replace(record, private=dict(result.private))
-            if creates:
-                # The cloud's settling starts when it answers, however long that took.
-                record = replace(record, intent_at=books.clock())
+        record = books.ledger.get(decision.record.id)
+        assert record is not None, "a record stays while it is being written"
+        if place != decision.record.place:
+            record = replace(record, external_name=result.external_name, place=place)
+        if result.operation:
+            record = replace(
+                record, operation=Operation(handle=result.operation, fingerprints=sent, creates=creates)
+            )
+        else:
+            record = replace(record, fingerprints=record.fingerprints | sent)
+        if result.private is not None:
+            record = replace(record, private=dict(result.private))
+        if creates:
+            # The cloud's settling starts when it answers, however long that took.
+            record = replace(record, intent_at=books.clock())
 
-            with books.store.atomically():
-                books.save(replace(record, moved_from=None) if record.key == facts.manifest.key else record)
-                if decision.change:
-                    books.report(decision.change)
-            if result.connection and facts.manifest.connection_secret and record.place.identity:
-                self._observer.vault.publish(
-                    facts.manifest.connection_secret, record.place.identity, result.connection
-                )
+        with books.store.atomically():
+            books.save(replace(record, moved_from=None) if record.key == decision.record.key else record)
+            if decision.change:
+                books.report(decision.change)
 
     def _withdraw(self, intent: Record, earlier: Record | None, refusal: Refusal) -> None:
         """Nothing was created, so the intent must not pass for a mark on what someone else makes."""

@@ -77,6 +77,12 @@ class SecretsManagerStore:
     def exists(self, name: SecretName) -> bool:
         return bool(self.read(name))
 
+    def expire(self, name: SecretName, key: str = "") -> None:
+        secret = self._id(name, key)
+        with self._locks[secret]:
+            if secret in self._known:
+                self._known[secret].at = -inf
+
     def put(self, name: SecretName, data: Mapping[str, str]) -> None:
         self._change(name, data)
 

@@ -58,10 +58,9 @@ class KubernetesStore:
         self._client = _connect()
 
     def get(self, name: SecretName, key: str) -> str | None:
-        secret = self._place(name, key)
         if name == FROM_GIT:
-            with self._locks[secret]:
-                self._known.pop(secret, None)
+            self.expire(name)
+        secret = self._place(name, key)
         data = self._load(secret, lambda known: key in known)
         return _text(secret, key, data[key]) if key in data else None
 
@@ -70,6 +69,11 @@ class KubernetesStore:
 
     def exists(self, name: SecretName) -> bool:
         return bool(self._encoded(name))
+
+    def expire(self, name: SecretName, key: str = "") -> None:
+        secret = self._place(name, key)
+        with self._locks[secret]:
+            self._known.pop(secret, None)
 
     def put(self, name: SecretName, data: Mapping[str, str]) -> None:
         self._change(name, {key: b64encode(value.encode()).decode() for key, value in data.items()})

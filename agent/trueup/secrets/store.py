@@ -27,6 +27,9 @@ class SecretStore(Protocol):
 
     def exists(self, name: SecretName) -> bool: ...
 
+    def expire(self, name: SecretName, key: str = "") -> None:
+        """Read it afresh the next time. Another replica may have written it."""
+
     def put(self, name: SecretName, data: Mapping[str, str]) -> None:
         """Write these keys durably, and leave the secret's others."""
 
@@ -64,6 +67,9 @@ class DirectoryStore:
             return self._folder(name).is_dir() and any(
                 not it.name.startswith("..") for it in self._folder(name).iterdir()
             )
+
+    def expire(self, name: SecretName, key: str = "") -> None:
+        """Nothing is cached."""
 
     def put(self, name: SecretName, data: Mapping[str, str]) -> None:
         folder = self._folder(name)

@@ -77,6 +77,7 @@ class Vault:
     def generate(self, name: SecretName, key: str) -> str:
         """The value that is there, or else a new password, which is stored before anyone can use it."""
         with self._lock:
+            self._store.expire(name)
             if existing := self.get(name, key):
                 return existing
             if name in self.git_secrets():
@@ -138,8 +139,12 @@ class Vault:
 
     def publish(self, name: SecretName, identity: str, details: Mapping[str, str]) -> None:
         """Write what has changed. Keys that `details` lacks stay: some are only ever known once."""
+        if self.is_published(name, details) and self._holding(name).identity == identity:
+            return
+        believed, holding = self._holding(name).identity, self._fresh_holding(name)
+        if holding.identity not in ("", identity, believed):
+            raise SecretStoreError(f"the secret {name} has just been taken by {holding.identity}")
         changed = {key: value for key, value in details.items() if not self._has(name, key, value)}
-        holding = self._holding(name)
         for key in changed:
             if key not in holding.keys and self._store.get(name, key):
                 raise SecretStoreError(
@@ -153,7 +158,7 @@ class Vault:
 
     def release(self, name: SecretName, identity: str, *, remove: bool) -> None:
         """The resource is gone, so another may have this name. Keys that others wrote always stay."""
-        holding = self._holding(name)
+        holding = self._fresh_holding(name)
         if holding.identity == identity:
             if remove:
                 self._store.remove(name, holding.keys)
@@ -183,6 +188,11 @@ class Vault:
 
     def _holding(self, name: SecretName) -> _Holding:
         return _Holding(*json.loads(self._store.get(_HOLDERS, _slot(name)) or '["", []]'))
+
+    def _fresh_holding(self, name: SecretName) -> _Holding:
+        self._store.expire(name)
+        self._store.expire(_HOLDERS, _slot(name))
+        return self._holding(name)
 
     def _hold(self, name: SecretName, holding: _Holding) -> None:
         holding = holding._replace(name=str(name))

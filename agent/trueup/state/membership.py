@@ -1,7 +1,9 @@
 """What replicas hold in PostgreSQL: their place, the lead, shares of the work, and the right to write."""
 
+import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from math import inf
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -14,6 +16,9 @@ from trueup.state.postgres import SILENCE, Lock, PostgresDatabase
 
 KEPT_CHANGES = 100_000
 """Far more than can be made in the time for which a replica may be silent."""
+
+LONGEST_HOLD = 120.0
+"""A replica that keeps the writer's lock for longer falls silent, and so loses it."""
 
 _LEADER = -1
 _HELD = """
@@ -54,6 +59,8 @@ class Membership:
         database.ask(f"SET idle_session_timeout = '{SILENCE}s'")
         if not database.ask(f"SELECT pg_try_advisory_lock_shared({Lock.MEMBER}, 0)")[0][0]:
             raise StateInUse(f"`run --once` or another command has the state in {database.where} to itself")
+        self._writing_since = inf
+        database.keep_alive(lambda: time.monotonic() - self._writing_since > LONGEST_HOLD)
         self._seen: int = database.ask("SELECT coalesce(max(id), 0) FROM changes")[0][0]
 
     @property
@@ -62,12 +69,12 @@ class Membership:
 
     def begin_writing(self) -> None:
         self._database.ask(f"SELECT pg_advisory_lock({Lock.WRITER}, 0)")
-        self._database.is_writer = True
+        self._database.is_writer, self._writing_since = True, time.monotonic()
 
     def end_writing(self) -> None:
         # In a transaction, so that no thread is in the middle of a read that counts on our being the writer.
         with self._database.transaction(write=False):
-            self._database.is_writer = False
+            self._database.is_writer, self._writing_since = False, inf
             self._database.ask(f"SELECT pg_advisory_unlock({Lock.WRITER}, 0)")
 
     def changes(self) -> dict[str, set[str]]:

@@ -6,7 +6,7 @@ write to the database still holds them, and a session that is lost is never open
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import Any
@@ -55,6 +55,8 @@ class PostgresDatabase:
                 check_format(sql, self.where, create=create)
             # A command that is suspended in mid-write must not stop every replica.
             self.ask(f"SET idle_in_transaction_session_timeout = '{SILENCE}s'")
+            # One that freezes while it is sent a large result is not idle, but has stopped reading.
+            self.ask(f"SET tcp_user_timeout = '{SILENCE}s'")
             self.session: int = self.ask("SELECT pg_backend_pid()")[0][0]
         except StateError:
             self.close()
@@ -104,6 +106,18 @@ class PostgresDatabase:
         if self._is_lost or time.monotonic() - self._heard_at > SILENCE / 4:
             self.ask("SELECT 1")
 
+    def keep_alive(self, is_wedged: Callable[[], bool]) -> None:
+        """Speak up from a thread, so that one slow call under the writer's lock does not end the session."""
+
+        def beat() -> None:
+            with suppress(StateError):
+                while True:
+                    time.sleep(1)
+                    if self._is_lost or not is_wedged():
+                        self.confirm()
+
+        threading.Thread(target=beat, daemon=True).start()
+
     def close(self) -> None:
         with self._lock, suppress(SQLAlchemyError):
             self._is_lost = True
@@ -133,6 +147,8 @@ def _connect(location: str) -> tuple[str, Connection]:
     except (ArgumentError, ValueError):
         # The URL is not quoted, since it may hold a password.
         raise StateError("--state must read like postgresql://USER:PASSWORD@HOST:PORT/DATABASE") from None
+    if "@" in f"{url.host}{url.database}{url.query}".replace(str(url.query.get("user")), ""):
+        raise StateError("in --state, write an @ in the password as %40, or give the password in PGPASSWORD")
     where = f"postgresql://{url.host or ''}{f':{url.port}' if url.port else ''}/{url.database or ''}"
     settings = {name: value for name, value in _NETWORK.items() if name not in url.query}
     try:

@@ -23,8 +23,8 @@ class Settings:
     """The head commit, if it was refused."""
     outage: str = ""
     """Why the source cannot be followed just now."""
-    secret_store: str = ""
-    """Tells the secret store that the replicas use from any other."""
+    agreed: dict[str, str] = field(default_factory=dict)
+    """What all replicas must have in common, by the flags that set it."""
 
 
 @dataclass(frozen=True)

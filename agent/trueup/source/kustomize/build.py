@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from trueup.deadline import OutOfTime, is_limited
 from trueup.source.kustomize import confined
 from trueup.source.kustomize.inputs import Inputs, Unbuildable
 from trueup.source.snapshot import MAX_FILE_BYTES, File, SourceUnavailable
@@ -53,6 +54,9 @@ def _outcome(program: str, inputs: Inputs, contents: frozenset[tuple[str, bytes]
             _copy(inputs, contents, root)
             status, output, errors = _run(program, root, inputs.start)
     except subprocess.TimeoutExpired:
+        if is_limited():
+            # A stranger's build is not tried again.
+            raise OutOfTime(f"kustomize does not build it in {BUILD_SECONDS:g} s") from None
         raise BuildInterrupted(f"kustomize did not build {inputs.name} in {BUILD_SECONDS:g} s") from None
     except OSError as error:
         raise BuildInterrupted(f"cannot build {inputs.name}: {error}") from None

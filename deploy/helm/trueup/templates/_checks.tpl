@@ -19,6 +19,11 @@
     {{- fail "more than one replica needs a shared secret store: set secrets.store to kubernetes or aws-secretsmanager" }}
   {{- end }}
 {{- end }}
+{{- if and (eq .Values.secrets.store "kubernetes") (ne .Release.Namespace "trueup-system") }}
+  {{- if or .Values.secrets.clusterWide (has .Release.Namespace .Values.secrets.namespaces) }}
+    {{- fail "manifests could name the agent's own Secrets in this namespace; install into trueup-system" }}
+  {{- end }}
+{{- end }}
 {{- if ne (empty .Values.forge.githubApp.id) (empty .Values.forge.githubApp.existingSecret) }}
   {{- fail "a GitHub App needs both forge.githubApp.id and forge.githubApp.existingSecret" }}
 {{- end }}
