@@ -3,6 +3,8 @@
 PYTHON ?= python3
 HISTORIES ?= 10000
 ARGS ?=
+# More than there are cores, since the slow tests spend much of their time waiting for servers.
+WORKERS ?= 4
 SELECT ?=
 
 BIN := .venv/bin
@@ -34,7 +36,7 @@ test: install
 
 test-all: install
 	@PYTHON=$(PYTHON) tests/install-servers
-	REQUIRE_SERVERS=1 REQUIRE_CORPUS=1 $(BIN)/pytest -n auto --maxprocesses 8 -m "$(SELECT)" $(ARGS)
+	REQUIRE_SERVERS=1 REQUIRE_CORPUS=1 $(BIN)/pytest -n $(WORKERS) --maxschedchunk 2 -m "$(SELECT)" $(ARGS)
 
 test-live: install
 	@$(BIN)/python -m tests.live.run

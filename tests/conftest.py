@@ -40,3 +40,8 @@ pytest_plugins = [
     "tests.support.trueup",
     "tests.support.watched",
 ]
+
+
+def pytest_collection_modifyitems(items):
+    """Those that ask for more time go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)

@@ -53,6 +53,15 @@ class Buildah:
         return done.stdout.strip()
 
 
+def in_memory():
+    """Without overlays every layer is a full copy, and on a disk that takes most of the time."""
+    folder = Path("/dev/shm")
+    room = os.statvfs(folder) if folder.is_dir() else None
+    return (
+        folder if room and not room.f_flag & os.ST_NOEXEC and room.f_bavail * room.f_frsize > 2**33 else None
+    )
+
+
 @pytest.fixture
 def buildah():
     if os.geteuid() != 0:
@@ -60,7 +69,7 @@ def buildah():
     if not shutil.which("mmdebstrap"):
         (pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip)("mmdebstrap is not installed")
     # Not pytest's folder, which the image's user may not enter.
-    with tempfile.TemporaryDirectory(prefix="trueup-image-") as folder:
+    with tempfile.TemporaryDirectory(prefix="trueup-image-", dir=in_memory()) as folder:
         Path(folder).chmod(0o755)
         yield Buildah(Path(folder))
 
