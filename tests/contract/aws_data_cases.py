@@ -147,7 +147,6 @@ CASES = [
         change=("readCapacity", 9, lambda table: table["ProvisionedThroughput"]["ReadCapacityUnits"] == 9),
         removal=("ttl.enabled", lambda table: table["TimeToLiveStatus"] == "DISABLED"),
         immutable=("rangeKey", "day"),
-        slow=True,
     ),
     Case(
         api_version="ecr.aws.upbound.io/v1beta2",
@@ -172,7 +171,6 @@ CASES = [
         ),
         removal=("imageTagMutability", lambda it: it["imageTagMutability"] == "MUTABLE"),
         immutable=("encryptionConfiguration", [{"encryptionType": "KMS"}]),
-        slow=True,
     ),
     Case(
         api_version=ECR,
@@ -188,7 +186,6 @@ CASES = [
         change=("policy", to_account("ecr:PutImage"), lambda found: found["Action"] == "ecr:PutImage"),
         removal=None,
         immutable=ELSEWHERE,
-        slow=True,
     ),
     Case(
         api_version=ECR,
@@ -204,7 +201,6 @@ CASES = [
         change=("policy", keeping(50), lambda count: count == 50),
         removal=None,
         immutable=ELSEWHERE,
-        slow=True,
     ),
     Case(
         api_version=KMS,
@@ -224,7 +220,6 @@ CASES = [
         change=("description", "Refunds", lambda key: key["Description"] == "Refunds"),
         removal=("enableKeyRotation", lambda key: not key["KeyRotationEnabled"]),
         immutable=("keyUsage", "SIGN_VERIFY"),
-        slow=True,
     ),
     Case(
         api_version=KMS,
@@ -242,7 +237,6 @@ CASES = [
         change=("targetKeyIdRef.name", "second", lambda key: key == "second"),
         removal=None,
         immutable=ELSEWHERE,
-        slow=True,
     ),
     Case(
         api_version=SECRETS,
@@ -290,6 +284,5 @@ CASES = [
                 "destroys_data": True,
             },
         ),
-        slow=True,
     ),
 ]

@@ -66,7 +66,6 @@ CASES = [
             "has no UpdateUser, so a path cannot change",
             instead={"change": ("tags.team", "web", lambda user: tags(user["Tags"])["team"] == "web")},
         ),
-        slow=True,
     ),
     Case(
         api_version=IAM,
@@ -82,7 +81,6 @@ CASES = [
         change=("status", "Active", lambda keys: [key["Status"] for key in keys] == ["Active"]),
         removal=None,
         immutable=("user", "someone-else"),
-        slow=True,
     ),
     Case(
         api_version=IAM,
@@ -96,7 +94,6 @@ CASES = [
         change=None,
         removal=None,
         immutable=("policyArn", f"{POLICY_ARN}-2"),
-        slow=True,
     ),
     Case(
         api_version=IAM,
@@ -116,7 +113,6 @@ CASES = [
         ),
         removal=None,
         immutable=("role", "another"),
-        slow=True,
     ),
     Case(
         api_version=IAM,
@@ -132,6 +128,5 @@ CASES = [
         change=("tags.team", "web", lambda profile: tags(profile["Tags"])["team"] == "web"),
         removal=("role", lambda profile: profile["Roles"] == []),
         immutable=("path", "/other/"),
-        slow=True,
     ),
 ]

@@ -84,7 +84,6 @@ CASES = [
         change=("redrivePolicy", redrive("7"), lambda found: int(found["maxReceiveCount"]) == 7),
         removal=None,
         immutable=("queueUrl", "another"),
-        slow=True,
     ),
     Case(
         api_version=SNS,
@@ -104,7 +103,6 @@ CASES = [
         change=("policy", letting("events", "sns:Publish"), lambda found: "events." in str(found)),
         removal=None,
         immutable=("arn", f"{TOPIC_ARN}-2"),
-        slow=True,
     ),
     Case(
         api_version=SNS,
@@ -129,6 +127,5 @@ CASES = [
         change=("filterPolicy", '{"sort": ["refund"]}', lambda found: "refund" in found["FilterPolicy"]),
         removal=("filterPolicy", lambda found: found.get("FilterPolicy", "{}") == "{}"),
         immutable=("endpoint", DEAD),
-        slow=True,
     ),
 ]

@@ -32,7 +32,7 @@ def doing(operation, **parameters):
     return lambda moto: getattr(moto.client("s3"), operation)(Bucket=BUCKET, **parameters)
 
 
-def setting(kind, fields, *, version="v1beta2", needs=(), removal=None, slow=True, **rest):
+def setting(kind, fields, *, version="v1beta2", needs=(), removal=None, **rest):
     return Case(
         api_version=f"s3.aws.upbound.io/{version}",
         kind=kind,
@@ -41,7 +41,6 @@ def setting(kind, fields, *, version="v1beta2", needs=(), removal=None, slow=Tru
         needs=together(A_BUCKET, *needs),
         removal=removal,
         immutable=("region", "us-west-2"),
-        slow=slow,
         **rest,
     )
 

@@ -45,6 +45,4 @@ class Case:
     """(dotted path, new value) that must be blocked. None if no field is immutable."""
     destroys_data: bool = False
     """Whether `fields` make its deletion one that is held, though it is no data kind."""
-    slow: bool = False
-    """Left to `make test-all`, as every case on ministack is."""
     ministack: Fault | None = None

@@ -54,7 +54,6 @@ def parameter_group_case(kind, stem, engine):
         api_version="rds.aws.upbound.io/v1beta1",
         kind=kind,
         name=NAME,
-        slow=True,
         fields={
             "region": REGION,
             "family": f"{engine}16",
@@ -90,7 +89,6 @@ def subnet_group_case(service, word, arn):
         api_version=f"{service}.aws.upbound.io/v1beta1",
         kind="SubnetGroup",
         name=NAME,
-        slow=True,
         needs=SUBNETS,
         fields={
             "region": REGION,
@@ -119,7 +117,6 @@ CASES = [
         api_version="rds.aws.upbound.io/v1beta2",
         kind="Cluster",
         name=NAME,
-        slow=True,
         fields={
             **AURORA,
             "region": REGION,
@@ -151,7 +148,6 @@ CASES = [
         api_version="rds.aws.upbound.io/v1beta1",
         kind="ClusterInstance",
         name=NAME,
-        slow=True,
         needs=manifests.aws("rds", "Cluster", "shop", AURORA),
         fields={
             "region": REGION,
@@ -183,7 +179,6 @@ CASES = [
         api_version="elasticache.aws.upbound.io/v1beta2",
         kind="ReplicationGroup",
         name=NAME,
-        slow=True,
         fields={
             "region": REGION,
             "description": "Sessions",

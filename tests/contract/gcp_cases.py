@@ -81,7 +81,6 @@ DATABASE_INSTANCE = Case(
 DATABASE = Case(
     api_version="sql.gcp.upbound.io/v1beta1",
     kind="Database",
-    slow=True,
     name="catalog",
     fields={"instanceRef": {"name": "shop"}, "charset": "utf8mb4", "collation": "utf8mb4_unicode_ci"},
     needs=MYSQL,
@@ -107,7 +106,6 @@ def _user(gcp):
 USER = Case(
     api_version="sql.gcp.upbound.io/v1beta2",
     kind="User",
-    slow=True,
     name="app",
     fields={
         "instanceRef": {"name": "shop"},
@@ -193,7 +191,6 @@ VIEWER = "roles/storage.objectViewer"
 BUCKET_IAM_MEMBER = Case(
     api_version="storage.gcp.upbound.io/v1beta2",
     kind="BucketIAMMember",
-    slow=True,
     name="ann-reads-reports",
     fields={
         "bucketRef": {"name": "reports"},
@@ -221,7 +218,6 @@ BUCKET_IAM_MEMBER = Case(
 REDIS_INSTANCE = Case(
     api_version="redis.gcp.upbound.io/v1beta2",
     kind="Instance",
-    slow=True,
     name="sessions",
     fields={
         "region": "europe-west1",
@@ -259,7 +255,6 @@ REDIS_INSTANCE = Case(
 REGISTRY_REPOSITORY = Case(
     api_version="artifact.gcp.upbound.io/v1beta2",
     kind="RegistryRepository",
-    slow=True,
     name="images",
     fields={
         "location": "europe-west1",
@@ -293,7 +288,6 @@ REGISTRY_REPOSITORY = Case(
 TOPIC = Case(
     api_version="pubsub.gcp.upbound.io/v1beta2",
     kind="Topic",
-    slow=True,
     name="orders",
     fields={
         "labels": {"team": "shop"},

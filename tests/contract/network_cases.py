@@ -95,7 +95,6 @@ def rule_case(direction):
         api_version=API,
         kind=kind,
         name="https",
-        slow=True,
         needs=A_GROUP,
         fields={
             "region": REGION,
@@ -151,7 +150,6 @@ CASES = [
         api_version=API,
         kind="Subnet",
         name="public",
-        slow=True,
         needs=vpc(),
         fields={
             **IN_VPC,
@@ -174,7 +172,6 @@ CASES = [
         api_version=API,
         kind="InternetGateway",
         name="out",
-        slow=True,
         needs=vpc(),
         fields=IN_VPC,
         look=look_at_gateway,
@@ -189,7 +186,6 @@ CASES = [
     Case(
         api_version=API,
         name="public",
-        slow=True,
         needs=vpc(),
         fields=IN_VPC,
         intact=is_tagged,
@@ -200,7 +196,6 @@ CASES = [
         api_version="ec2.aws.upbound.io/v1beta2",
         kind="Route",
         name="default",
-        slow=True,
         needs=TWO_TABLES + in_vpc("InternetGateway", "out") + ec2("InternetGateway", "spare", {}),
         fields={
             "region": REGION,
@@ -222,7 +217,6 @@ CASES = [
     Case(
         api_version=API,
         name="public",
-        slow=True,
         needs=TWO_TABLES + subnet("a"),
         fields={"region": REGION, "routeTableIdRef": ref("first"), "subnetIdRef": ref("a")},
         **by_its_table("RouteTableAssociation", lambda item: item.get("SubnetId")),
@@ -230,7 +224,6 @@ CASES = [
     Case(
         api_version=API,
         name="main",
-        slow=True,
         needs=TWO_TABLES,
         fields={"region": REGION, "routeTableIdRef": ref("first"), "vpcIdRef": ref("main")},
         **by_its_table("MainRouteTableAssociation", lambda item: item["Main"]),
@@ -238,7 +231,6 @@ CASES = [
     Case(
         api_version=API,
         name="web",
-        slow=True,
         needs=vpc(),
         fields={**IN_VPC, "name": "web", "description": "The web servers", "revokeRulesOnDelete": True},
         intact=lambda item: (
@@ -251,7 +243,6 @@ CASES = [
         api_version=API,
         kind="SecurityGroupRule",
         name="ssh",
-        slow=True,
         needs=A_GROUP,
         fields={
             "region": REGION,

@@ -9,10 +9,21 @@ from tests.contract.subject import Subject, label
 from trueup.catalog import Catalog
 from trueup.sdk import Default, Immutable, Secret, Unobserved
 
+QUICK = {
+    "s3.aws/Bucket",
+    "iam.aws/RolePolicyAttachment",
+    "rds.aws/Instance",
+    "ec2.aws/VPC",
+    "sql.gcp/DatabaseInstance",
+}
+"""One of each sort of kind. The rest are left to `make test-all`."""
+
 
 def runs():
     for case in CASES:
-        yield pytest.param((case, "moto"), id=label(case), marks=[pytest.mark.slow] if case.slow else [])
+        yield pytest.param(
+            (case, "moto"), id=label(case), marks=[] if label(case) in QUICK else [pytest.mark.slow]
+        )
     for case in AWS_CASES:
         yield pytest.param((case, "ministack"), id=f"{label(case)}-ministack", marks=pytest.mark.slow)
 

@@ -113,6 +113,7 @@ class Throttle:
         return limited
 
 
+@pytest.mark.slow
 def test_a_thousand_resources_one_service_throttling_one_denied_and_a_commit(monkeypatch):
     networks, buckets = [network(f"n{n}") for n in range(500)], [bucket(f"b{n}") for n in range(499)]
     with quick_folder() as folder, closing(World(folder, judged=False)) as world:
