@@ -117,6 +117,7 @@ def test_it_runs_to_its_end_in_isolation_and_its_instructions_work(demo, decoy, 
     ):
         assert shown in story
 
+    assert "The dashboard is at http://127.0.0.1:" in instructions
     enter, *commands = [line.strip() for line in instructions.splitlines() if line.startswith("    ")]
     assert 'tags.team: "shop" -> "web"' in demo.in_another_terminal(enter, *commands)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import socket
 import sys
@@ -44,6 +45,11 @@ class Sandbox:
     def start_agent(self) -> None:
         flags = ["--repo", str(self._remote), *AGENT_FLAGS, "--listen", "127.0.0.1:0", "--log-format", "text"]
         self.processes.start("agent", [*_PYTHON, "trueup", "run", *flags])
+
+    def dashboard(self) -> str:
+        """The agent says at its start which port it was given."""
+        (address,) = re.findall(r"listen=(\S+)", "\n".join(self.agent_log()))
+        return f"http://{address}/"
 
     def agent_log(self) -> list[str]:
         return self.processes.log("agent")

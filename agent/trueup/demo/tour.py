@@ -81,6 +81,7 @@ def _stay_up(sandbox: Sandbox, narrator: Narrator) -> None:
             ),
         ]
     )
+    narrator.say(f"The dashboard is at {sandbox.dashboard()}")
     narrator.heading("Press Ctrl-C here to stop everything and remove the folder.")
     sandbox.processes.rest(math.inf)
 
