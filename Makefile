@@ -66,7 +66,7 @@ clean:
 
 .venv/installed-all: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Trueup with every extra into .venv. This happens once."
-	@$(PIP_INSTALL) --editable '.[demo,dev,kcl,kubernetes,notify,postgres]'
+	@$(PIP_INSTALL) --editable '.[demo,dev,kcl,kubernetes,notify,postgres,tofu]'
 	@touch .venv/installed-demo $@
 
 $(BIN)/pip:
