@@ -141,7 +141,8 @@ class Plugin:
 
     def plan(self, kind: str, prior: State | None, config: Mapping[str, Any] | None) -> Planned:
         """With no `prior` a create, and with no `config` a deletion."""
-        block, before, private = self._block(kind), prior and prior.values, prior.private if prior else b""
+        block = self._block(kind)
+        before, private = (prior.values, prior.private) if prior else (None, b"")
         if config is None:
             return Planned(type=kind, prior=before, config=None, values=None, private=private)
         whole = complete(block, config)

@@ -139,7 +139,8 @@ def _attribute(protocol: int, raw: bytes) -> Attribute:
 
 
 def _typed(attribute: Attribute, kind: Type) -> Attribute:
-    nesting, item = kind[:2] if kind[0] in ("list", "set", "map") else ("single", kind)
+    nesting: Nesting = kind[0] if kind[0] in ("list", "set", "map") else "single"
+    item = kind if nesting == "single" else kind[1]
     if item[0] != "object":
         return replace(attribute, type=kind)
     # The type does not say which members the cloud fills in, so any may be.
