@@ -29,10 +29,10 @@ class Entry:
     @property
     def id(self) -> str:
         """The same for a kind's cluster-scoped and namespaced forms: `s3.aws/Bucket`."""
-        return f"{self.service}.{self.provider.name}/{self.kind.name}"
+        return f"{_under(self.service, self.provider.name)}/{self.kind.name}"
 
     def group(self, namespaced: bool = False) -> str:
-        return f"{self.service}.{self.provider.namespaced_domain if namespaced else self.provider.domain}"
+        return _under(self.service, self.provider.namespaced_domain if namespaced else self.provider.domain)
 
     def versions(self, namespaced: bool = False) -> tuple[str, ...]:
         return self.kind.versions.namespaced if namespaced else self.kind.versions.cluster
@@ -43,7 +43,7 @@ class Catalog:
         self.providers = {provider.name: provider for provider in providers}
         self._services: dict[tuple[str, str], Mapping[str, Entry]] = {}
         self.groups = {
-            f"{service}.{domain}": (provider, service, domain == provider.namespaced_domain)
+            _under(service, domain): (provider, service, domain == provider.namespaced_domain)
             for provider in self.providers.values()
             for service in provider.services
             for domain in (provider.domain, provider.namespaced_domain)
@@ -60,7 +60,7 @@ class Catalog:
 
     def get(self, kind_id: str) -> Entry | None:
         prefix, _, name = kind_id.partition("/")
-        service, _, provider_name = prefix.partition(".")
+        service, _, provider_name = prefix.rpartition(".")
         provider = self.providers.get(provider_name)
         if provider is None or service not in provider.services:
             return None
@@ -92,6 +92,10 @@ class Catalog:
                 kind.name: Entry(provider=provider, service=service, kind=kind) for kind in kinds
             }
         return self._services[provider.name, service]
+
+
+def _under(service: str, name: str) -> str:
+    return f"{service}.{name}" if service else name
 
 
 @cache

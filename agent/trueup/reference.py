@@ -102,7 +102,8 @@ def markdown(catalog: Catalog) -> Iterator[str]:
     yield _INTRODUCTION
     for provider in sorted(catalog.providers.values(), key=lambda provider: provider.name):
         yield f"## {provider.name} ProviderConfig\n"
-        yield f"`{provider.domain}/v1beta1`, `{provider.namespaced_domain}/v1beta1`\n"
+        groups = provider.domain, provider.namespaced_domain
+        yield ", ".join(f"`{it}/{version}`" for it in groups for version in provider.config_versions) + "\n"
         yield from _table(schema_of(provider.config_model), "spec")
     for entry in catalog:
         kind = entry.kind

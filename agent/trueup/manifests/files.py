@@ -193,9 +193,10 @@ def _supporting_kinds(catalog: Catalog) -> Iterator[tuple[tuple[str, str], tuple
     yield ("protection.crossplane.io", "Usage"), (("v1beta1",), usage(True))
     yield ("protection.crossplane.io", "ClusterUsage"), (("v1beta1",), usage(False))
     for name, provider in catalog.providers.items():
-        yield (provider.domain, "ProviderConfig"), (("v1beta1",), config(name, False))
-        yield (provider.namespaced_domain, "ProviderConfig"), (("v1beta1",), config(name, True))
-        yield (provider.namespaced_domain, "ClusterProviderConfig"), (("v1beta1",), config(name, False))
+        versions = provider.config_versions
+        yield (provider.domain, "ProviderConfig"), (versions, config(name, False))
+        yield (provider.namespaced_domain, "ProviderConfig"), (versions, config(name, True))
+        yield (provider.namespaced_domain, "ClusterProviderConfig"), (versions, config(name, False))
 
 
 def _manifests(document: Node, report: Report) -> Iterator[Mapping]:

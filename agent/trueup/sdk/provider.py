@@ -32,10 +32,15 @@ class Provider(ABC):
     namespaced_domain: ClassVar[str]
 
     services: ClassVar[Mapping[str, str]]
-    """For each service, the module whose `KINDS` lists an instance of each of its kinds."""
+    """For each service, the module whose `KINDS` lists an instance of each of its kinds.
+
+    The kinds of the service "" are in the provider's own group, beside its ProviderConfig.
+    """
 
     config_model: ClassVar[type[Fields]]
     """The `spec` of its ProviderConfig."""
+
+    config_versions: ClassVar[tuple[str, ...]] = ("v1beta1",)
 
     successors: ClassVar[Mapping[str, str]] = {}
     """For `group/Kind` of a retired provider, the `group/Kind` that took its place."""
