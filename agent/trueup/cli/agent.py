@@ -142,6 +142,7 @@ def _agree(engine: Engine, source: Source, *, alone: bool) -> None:
         "--secrets": engine.vault.fingerprint("the secret store"),
         "--repo, --branch and --path": source.origin,
         "--observe-only": str(engine.options.observe_only),
+        "--allow-code": str(engine.options.allow_code),
     }
     for flags, theirs in () if alone else store.settings().agreed.items():
         if ours[flags] != theirs:

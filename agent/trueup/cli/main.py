@@ -64,6 +64,7 @@ def run(
     once: Annotated[bool, o.flag("once", "Converge and exit: 0 done, 1 failed, 3 held.")] = False,
     timeout: Annotated[str, o.flag("timeout", "How long --once may take.")] = "30m",
     observe_only: o.ObserveOnly = False,
+    allow_code: o.AllowCode = False,
     max_deletes: o.MaxDeletes = 5,
     function: o.FunctionAddresses = None,
     certificates: o.FunctionCertificates = None,
@@ -97,6 +98,7 @@ def run(
         drift_interval=drift,
         max_deletes=max_deletes,
         observe_only=observe_only,
+        allow_code=allow_code,
         once=once,
         remotes=o.remotes(function, certificates),
     )
@@ -132,6 +134,7 @@ def plan(
     ] = False,
     output: Annotated[o.PlanFormat, o.flag("output", "How to print it.", "-o")] = o.PlanFormat.TEXT,
     exit_code: Annotated[bool, o.flag("exit-code", "Exit with 3 if there are changes.")] = False,
+    allow_code: o.AllowCode = False,
     max_deletes: o.MaxDeletes = 5,
     function: o.FunctionAddresses = None,
     certificates: o.FunctionCertificates = None,
@@ -145,7 +148,9 @@ def plan(
     source = o.SourceFlags(repo, branch, path, directory, ssh_key, known_hosts)
     common = o.Common(state, owner, secrets)
     remotes = o.remotes(function, certificates)
-    result = show_plan(source, common, base, max_deletes, remotes, output, pull_request=pull_request)
+    result = show_plan(
+        source, common, base, max_deletes, remotes, output, pull_request=pull_request, allow_code=allow_code
+    )
     raise typer.Exit(1 if result is None else 3 if exit_code and result.changes else 0)
 
 
@@ -312,6 +317,7 @@ def purge(
     ] = None,
     yes: Annotated[bool, o.flag("yes", "Do not ask first.", "-y")] = False,
     timeout: Annotated[str, o.flag("timeout", "How long to wait for the cloud to confirm.")] = "30m",
+    allow_code: o.AllowCode = False,
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
@@ -321,7 +327,9 @@ def purge(
     from trueup.cli.queries import Query
 
     query, limit = Query.parse(what, name, namespace), o.seconds(timeout, "--timeout")
-    purge_orphan(o.Common(state, owner, secrets), query, cloud_id, ask=not yes, timeout=limit)
+    purge_orphan(
+        o.Common(state, owner, secrets), query, cloud_id, ask=not yes, timeout=limit, allow_code=allow_code
+    )
 
 
 @app.command(rich_help_panel="Decide")

@@ -139,6 +139,9 @@ SECRETS = ".trueup-secrets"
 
 MaxDeletes = Annotated[int, flag("max-deletes", "More deletions than this in one sync are held.", min=0)]
 ObserveOnly = Annotated[bool, flag("observe-only", "Report differences, and write nothing to the cloud.")]
+AllowCode = Annotated[
+    bool, flag("allow-code", "Run the OpenTofu modules of Workspaces, with Trueup's rights.")
+]
 FunctionAddresses = Annotated[
     list[str] | None,
     flag("function", "Where a composition function listens. Repeat it for each.", metavar="NAME=HOST:PORT"),

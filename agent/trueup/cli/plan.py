@@ -41,6 +41,7 @@ def show_plan(
     output: PlanFormat,
     *,
     pull_request: bool,
+    allow_code: bool,
 ) -> Plan | None:
     """None if it has failed: the manifests are invalid, a read failed, or a pull request's plan is red."""
     check_owner_name(common.owner)
@@ -62,6 +63,7 @@ def show_plan(
             owner=owner,
             max_deletes=max_deletes,
             remotes=remotes,
+            allow_code=allow_code,
             each=_with_progress(say),
         )
         preview = _preview(previewer, source, before, base, pull_request)

@@ -22,7 +22,9 @@ from trueup.state.store import Store
 from trueup.views.items import Item, resources
 
 
-def purge_orphan(common: Common, query: Query, cloud_id: str | None, *, ask: bool, timeout: float) -> None:
+def purge_orphan(
+    common: Common, query: Query, cloud_id: str | None, *, ask: bool, timeout: float, allow_code: bool
+) -> None:
     if query.name is None:
         raise typer.BadParameter("give KIND/NAME, as in bucket/logs")
     with open_state(common) as store:
@@ -44,7 +46,8 @@ def purge_orphan(common: Common, query: Query, cloud_id: str | None, *, ask: boo
         store.put_purge(record.id, time.time())
         try:
             with spinner(f"deleting {item.key}"):
-                left = _see_through(store, common, record.id, time.monotonic() + timeout)
+                options = Options(once=True, allow_code=allow_code)
+                left = _see_through(store, common, options, record.id, time.monotonic() + timeout)
         finally:
             store.drop_purge(record.id)
 
@@ -83,7 +86,9 @@ def _find(store: Store, query: Query, cloud_id: str | None) -> tuple[Item, Recor
     raise TrueupError(f"{query} is not an orphan, or no longer one{hint or '; see `trueup get orphans`'}")
 
 
-def _see_through(store: Store, common: Common, record_id: str, deadline: float) -> Record | None:
+def _see_through(
+    store: Store, common: Common, options: Options, record_id: str, deadline: float
+) -> Record | None:
     """The record as it is left; None once the resource is gone."""
     while time.monotonic() < deadline:
         try:
@@ -95,7 +100,7 @@ def _see_through(store: Store, common: Common, record_id: str, deadline: float) 
                 return record
             time.sleep(0.2)
         else:
-            _stand_in(store, common, deadline)
+            _stand_in(store, common, options, deadline)
             return store.record(record_id)
 
     if record_id in store.purges():
@@ -103,7 +108,7 @@ def _see_through(store: Store, common: Common, record_id: str, deadline: float) 
     return store.record(record_id)
 
 
-def _stand_in(store: Store, common: Common, deadline: float) -> None:
+def _stand_in(store: Store, common: Common, options: Options, deadline: float) -> None:
     masker = configure_logs(LogFormat.AUTO, LogLevel.ERROR)
-    runner = Runner(new_engine(store, None, common, Options(once=True), masker), interval=1)
+    runner = Runner(new_engine(store, None, common, options, masker), interval=1)
     runner.run(lambda: runner.is_idle() or time.monotonic() > deadline)

@@ -14,7 +14,7 @@ from trueup.compose.protocol import Fatal
 from trueup.manifests.managed import Draft
 from trueup.manifests.objects import SECRET_PLACEHOLDER, Concealed, Key, Managed
 from trueup.manifests.resolve import as_resource, merge
-from trueup.sdk import Path, Secret, Shape, format_path, get_path
+from trueup.sdk import Path, Shape, format_path, get_path
 
 _ADVICE = "A secret may only fill the value of a field, since all else is stored and shown"
 
@@ -67,7 +67,10 @@ def _frame(kind: AnyKind, draft: Draft) -> object:
     manifest = draft.manifest
     resource = as_resource(kind, manifest, manifest.values, manifest.initial_values)
     place = kind.account(resource), kind.region(resource), None if draft.pointers else kind.identify(resource)
-    sources = [_value(manifest, path) for path, field in kind.schema.walk() if field.has(Secret)]
+    sources = [
+        *kind.schema.secret_refs(merge(manifest.initial_values, manifest.values)),
+        kind.folder(resource),
+    ]
     bare = replace(manifest, values={}, initial_values={}, labels={}, annotations={})
     parent = kind.schema.parent and resource.values.get(kind.schema.parent[0])
     return (

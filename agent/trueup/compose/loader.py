@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from trueup.catalog import Catalog
+from trueup.compose.attachments import attach_folders
 from trueup.compose.composer import Composer
 from trueup.compose.expansion import Expansion
 from trueup.compose.remotes import Remotes
@@ -148,6 +149,7 @@ class Loader:
             declarations=contents.declarations,
             instances=instances,
         )
+        desired = attach_folders(self._catalog, desired, contents, report)
         self._check_usages(contents, desired, report)
         _check_secrets(drafts, expansions, report)
         if trusted is None:
@@ -161,7 +163,9 @@ class Loader:
             linker = Linker(
                 self._catalog, again, drafts, trusted.configs.values(), contents.doubtful, unfinished
             )
-            confined = replace(confined, resources=linker.link())
+            confined = attach_folders(
+                self._catalog, replace(confined, resources=linker.link()), contents, again
+            )
             for problem in again.problems:
                 report.error(problem.location, f"with the base's ProviderConfigs, {problem.message}{_FIRST}")
         return confined, desired

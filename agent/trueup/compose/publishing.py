@@ -11,7 +11,7 @@ from trueup.compose.tree import Tree
 from trueup.compose.world import holder_name
 from trueup.manifests.objects import SECRET_PLACEHOLDER, Key, Managed, SecretName
 from trueup.manifests.resolve import is_unknown, merge
-from trueup.sdk import Schema, Secret, get_path
+from trueup.sdk import Schema
 
 Secrets = Mapping[SecretName, Mapping[str, str]]
 
@@ -84,5 +84,4 @@ def _lost(inquiry: Inquiry, staging: Staging, names: set[SecretName]) -> Iterato
 
 def _uses(schema: Schema, manifest: Managed) -> set[tuple[SecretName, str]]:
     values = merge(manifest.initial_values, manifest.values)
-    refs = (get_path(values, path) for path, it in schema.walk() if it.has(Secret))
-    return {(SecretName(ref["namespace"], ref["name"]), ref["key"]) for ref in refs if ref}
+    return {(SecretName(ref["namespace"], ref["name"]), ref["key"]) for *_, ref in schema.secret_refs(values)}

@@ -11,6 +11,7 @@ from trueup.forge.interface import State, Status
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Change, FieldDiff, Hold, Plan
 from trueup.plan.removals import DESTROYS_DATA
+from trueup.plan.unplanned import NOT_PLANNED
 from trueup.reconcile.preview import Preview
 from trueup.reconcile.untrusted import IF_SQUASHED
 from trueup.spelling import count, listing
@@ -64,6 +65,8 @@ def _lay_out(
         summary += f"; {count(len(waiting), 'earlier deletion')} still to be done"
     if at_risk := sum(IF_SQUASHED in change.warnings for change in own):
         summary += f"; {at_risk} to delete if it is squashed"
+    if unplanned := sum(any(it.startswith(NOT_PLANNED) for it in change.warnings) for change in own):
+        summary += f"; {unplanned} not planned"
     if plan.hold:
         summary += "; held for approval"
     if preview.offline:

@@ -170,14 +170,24 @@ class PullPlans:
 
     def _may_be_merged(self, last: _Review, merge: Merge) -> bool:
         """Its plan is then the record of what was done, and must not give way to an empty one."""
-        if merge.touches or merge.base.commit.id == last.inputs[0] or last.status.description == UNTOUCHED:
+        if (
+            self._touches(merge)
+            or merge.base.commit.id == last.inputs[0]
+            or last.status.description == UNTOUCHED
+        ):
             return False
         last.emptied_at = min(last.emptied_at, self._clock())
         return self._clock() < last.emptied_at + PATIENCE
 
+    def _touches(self, merge: Merge) -> bool:
+        """Whether it changes a manifest, or a folder that one names."""
+        manifests = self._engine.books.desired.resources.values()
+        folders = {it.attachment.path for it in manifests if it.attachment}
+        return merge.touches or any(merge.base.folder(it) != merge.merged.folder(it) for it in folders)
+
     def _assess(self, pull: PullRequest, merge: Merge) -> tuple[Report, bool]:
         """Also tells whether the report stands until one side or the state moves."""
-        if not (merge.touches or merge.approvals):
+        if not (self._touches(merge) or merge.approvals):
             return plain_report(self._owner, State.SUCCESS, UNTOUCHED), True
         if merge.conflicts:
             summary = f"Conflicts with the base in {count(len(merge.conflicts), 'file')}"

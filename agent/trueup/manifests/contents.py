@@ -1,8 +1,10 @@
 """All that a snapshot declares, before anything is composed or linked."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from base64 import b64decode
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from trueup.catalog import Catalog
@@ -17,7 +19,7 @@ from trueup.manifests.objects import Declaration, Desired, Key, Object, SecretNa
 from trueup.manifests.plain import Json, packed, unpacked
 from trueup.manifests.problems import Location, Problem, Report
 from trueup.manifests.supporting import GitSecret
-from trueup.source.snapshot import File, Snapshot
+from trueup.source.snapshot import File, Folder, Snapshot, no_folder
 from trueup.spelling import closest
 
 T = TypeVar("T", bound=Object)
@@ -39,6 +41,7 @@ class Contents:
     problems: tuple[Problem, ...]
     doubtful: frozenset[str]
     """The words of what could not be read. A name among them is not reported missing as well."""
+    folder: Callable[[str], Folder] = no_folder
 
     def every(self, sort: type[T]) -> list[T]:
         return [it for it in self.others.values() if isinstance(it, sort)]
@@ -67,7 +70,7 @@ class ContentReader:
             if it in self._composites
         }
         unread = (Problem(Location(path), message) for path, message in snapshot.problems)
-        return replace(contents, problems=(*contents.problems, *unread))
+        return replace(contents, problems=(*contents.problems, *unread), folder=snapshot.folder)
 
     def read_past(self, snapshot: Snapshot, cache: dict[File, ParsedFile]) -> Contents:
         """An earlier commit, which must not push the head's files out."""
@@ -93,7 +96,8 @@ class ContentReader:
             strangers=tuple(it for it in found if isinstance(it, Stranger)),
             problems=tuple(report.problems),
         )
-        return replace(self._gather([file], desired.commit, desired.origin, None), secrets=secrets)
+        contents = self._gather([file], desired.commit, desired.origin, None)
+        return replace(contents, secrets=secrets, folder=partial(_kept_folder, desired))
 
     def _gather(
         self, parsed: Iterable[ParsedFile], commit: str, origin: str, previous: Desired | None
@@ -149,6 +153,13 @@ class ContentReader:
             if isinstance(it, Composite) and was and not was.composed and was.spec != it.spec:
                 return _read_composite(stranger, definition, was.spec)
         return cached[1]
+
+
+def _kept_folder(desired: Desired, path: str) -> Folder:
+    for it in desired.resources.values():
+        if it.attachment and it.attachment.path == path:
+            return Folder(files={name: b64decode(text) for name, text in it.attachment.files.items()})
+    return no_folder(path)
 
 
 def unknown_manifest(stranger: Stranger, problems: Iterable[Problem] = ()) -> ParsedFile:

@@ -13,7 +13,7 @@ from trueup.manifests.objects import (
     Key,
     SecretName,
 )
-from trueup.sdk import Fields, Path, Required, Schema, Secret, get_path, schema_of
+from trueup.sdk import Fields, Path, Required, Schema, schema_of
 from trueup.spelling import closest, did_you_mean
 
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -111,13 +111,11 @@ def settle_secret_refs(
     reader: FieldReader, schema: Schema, values: dict[str, Any], root: Path, home: str, *, confined: bool
 ) -> None:
     """Check each `SecretKeyRef` in `values`, and fill in its namespace."""
-    for path, field in schema.walk():
-        ref = get_path(values, path) if field.has(Secret) else None
-        if ref:
-            secret = read_secret_name(reader, (*root, *path), ref, home, confined=confined)
-            ref["namespace"] = secret.namespace
-            if "key" in ref and not SECRET_KEY.fullmatch(ref["key"]):
-                reader.error((*root, *path, "key"), "may have only letters, digits, `-`, `_` and `.`")
+    for path, _, ref in schema.secret_refs(values):
+        secret = read_secret_name(reader, (*root, *path), ref, home, confined=confined)
+        ref["namespace"] = secret.namespace
+        if "key" in ref and not SECRET_KEY.fullmatch(ref["key"]):
+            reader.error((*root, *path, "key"), "may have only letters, digits, `-`, `_` and `.`")
 
 
 def namespace_problem(namespace: str) -> str | None:

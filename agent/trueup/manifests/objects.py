@@ -124,6 +124,15 @@ class Concealed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Attachment:
+    """A folder of the commit. It is kept, since a restart or a deletion may need it after Git."""
+
+    path: str
+    files: dict[str, str] = field(repr=False)
+    """In base64, by their paths in the folder."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Managed(Object):
     kind_id: str
     values: dict[str, Any]
@@ -142,6 +151,7 @@ class Managed(Object):
     awaits: tuple[Key, ...] = ()
     """The siblings that its Composition needs first. Until then this is only a forecast, never applied."""
     concealed: tuple[Concealed, ...] = ()
+    attachment: Attachment | None = None
 
     @property
     def external_name(self) -> str | None:

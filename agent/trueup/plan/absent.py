@@ -46,18 +46,34 @@ def decide_absent(facts: Facts) -> Decision:
 
     # The connection secret outlives the state, so it can tell that a database existed when nothing else can.
     existed = record.seen or record.made if record else facts.secret_holder is not None
-    fields = tuple(
+    existed = existed or bool(facts.blank and facts.blank.losses)
+    reason = "drift: it is gone from the cloud" if existed else "added in Git"
+    return Decision(
+        change=Change.of(Action.CREATE, manifest, reason, fields=_fields(facts), drift=existed),
+        record=_intent(facts),
+        risk=_risk(facts, existed) if facts.kind.holds_data else None,
+        not_before=_settled_at(facts),
+    )
+
+
+def _fields(facts: Facts) -> tuple[FieldDiff, ...]:
+    if facts.blank and facts.blank.changes is not None:
+        return tuple(FieldDiff(path=format_path(it.path), old=None, new=it.new) for it in facts.blank.changes)
+    return tuple(
         FieldDiff(path=format_path(leaf.path), old=None, new=HIDDEN if leaf.field.has(Secret) else value)
         for leaf, value in leaves(facts.kind.schema, merge(facts.initial, facts.values), every=True)
     )
-    reason = "drift: it is gone from the cloud" if existed else "added in Git"
-    risk = f"{manifest.key} existed and has vanished, so creating it gives an empty one"
-    return Decision(
-        change=Change.of(Action.CREATE, manifest, reason, fields=fields, drift=existed),
-        record=_intent(facts),
-        risk=risk if existed and facts.kind.holds_data else None,
-        not_before=_settled_at(facts),
-    )
+
+
+def _risk(facts: Facts, existed: bool) -> str | None:
+    key, other = facts.manifest.key, facts.manifest.takes_over_from
+    if not facts.kind.runs_code:
+        return f"{key} existed and has vanished, so creating it gives an empty one" if existed else None
+    # What code has made is known only from its state, so it may all be there still.
+    anew = "so all that it has made would be made a second time"
+    if existed:
+        return f"the state of {key} existed and has vanished, {anew}"
+    return f"{key} is taken over from {other!r}, whose state of it is not here, {anew}" if other else None
 
 
 def _obstacle(facts: Facts) -> str | None:

@@ -9,6 +9,7 @@ from trueup.plan.diff import leaves
 from trueup.plan.facts import Decision, Facts, blocked
 from trueup.plan.ledger import Phase, Record
 from trueup.plan.present import decide_present
+from trueup.plan.unplanned import decide_unplanned
 from trueup.sdk import format_path, get_path
 from trueup.spelling import listing
 
@@ -27,6 +28,8 @@ def decide(facts: Facts) -> Decision:
     if record and (moved := _displacement(facts, record)):
         return _refuse_displacement(facts, record, moved)
 
+    if facts.unplanned:
+        return decide_unplanned(facts)
     decision = decide_present(facts, facts.found) if facts.found else decide_absent(facts)
     if record and record.phase is not Phase.MANAGED and decision.record is None:
         # Git wants it again. Even if nothing can be applied, that ends its deletion.

@@ -8,7 +8,7 @@ from trueup.catalog import AnyKind
 from trueup.manifests.objects import Managed
 from trueup.plan.changes import Action, Change
 from trueup.plan.ledger import Place, Record
-from trueup.sdk import FieldChange, Found, Path, Resource, Values
+from trueup.sdk import FieldChange, Found, Loss, Path, Resource, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,10 @@ class Facts:
     needs: tuple[str, ...] = ()
     found: Found | None
     """None is a definite absence. A read that fails gives no facts at all."""
+    blank: Found | None = None
+    """What the kind has to say of one that is absent."""
+    unplanned: str = ""
+    """For a kind that runs code, why it was not run. Then nothing is known of what exists."""
     several: tuple[str, ...] = ()
     """The ids of the resources that bear this one's marks, if more than one does."""
     parent: Parent | None = None
@@ -69,6 +73,8 @@ class Decision:
     writes: tuple[FieldChange, ...] = ()
     risk: str | None = None
     """Why this create or adoption has to be approved."""
+    losses: tuple[Loss, ...] = ()
+    """Why these writes have to be."""
     not_before: float = 0
     """Absent, but reads may be lagging until then."""
     usable: bool = False

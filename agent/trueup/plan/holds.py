@@ -1,12 +1,13 @@
 """Safety rule 4: the steps that wait for approval, and the id that releases them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from trueup.manifests.objects import Key
 from trueup.plan.changes import Action, Hold
 from trueup.plan.facts import Facts
 from trueup.plan.ledger import Record, digest
+from trueup.sdk import Loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,22 @@ def creation_of(key: Key) -> str:
 
 def adoption_of(key: Key) -> str:
     return f"adopt {'/'.join(key)}"
+
+
+def update_of(key: Key) -> str:
+    return f"update {'/'.join(key)}"
+
+
+def held_update(facts: Facts, losses: Sequence[Loss]) -> HeldStep:
+    """Its approval fits exactly these losses, of that one resource."""
+    key = facts.manifest.key
+    return HeldStep(
+        subject=update_of(key),
+        action=Action.UPDATE,
+        key=key,
+        commit=digest(facts.place.identity, *sorted((it.what, it.which) for it in losses), length=32),
+        reasons=tuple(f"{key} {it.what}" for it in losses),
+    )
 
 
 def held_adoption(facts: Facts, reason: str) -> HeldStep:

@@ -17,7 +17,7 @@ from trueup.plan.facts import Decision, Facts, blocked
 from trueup.plan.ledger import Phase, Record
 from trueup.plan.ownership import Standing, marks, resource_mark, standing, tag_of
 from trueup.plan.secret_fields import changed_secrets, lost_secrets, sent_secrets
-from trueup.sdk import FieldChange, Found, format_path, get_path, with_path
+from trueup.sdk import FieldChange, Found, Loss, format_path, get_path, with_path
 from trueup.spelling import listing
 
 SCHEDULED_DELETION = "scheduledDeletion"
@@ -62,8 +62,12 @@ def decide_present(facts: Facts, found: Found) -> Decision:
         before = _without_secrets(facts, found) if facts.record or not whose.ours else None
         record = replace(record, claims=claims_for(facts.kind.schema, facts.values, record.claims, before))
     change = _describe(facts, found, whose, changes if may_write else [], marking)
+    losses = _losses(facts, found) if writes else ()
+    if change and losses:
+        change = replace(change, warnings=(*(f"it {loss.what}" for loss in losses), *change.warnings))
     return Decision(
         change=change,
+        losses=losses,
         risk=_unmarked(facts, whose) if change and change.action is Action.ADOPT else None,
         record=record if writes else _applied(facts, record, release=may_write),
         writes=writes,
@@ -71,6 +75,12 @@ def decide_present(facts: Facts, found: Found) -> Decision:
         note=_note(changes) if not may_write else "; ".join(_outgrown(facts, found)),
         trouble=lost_secrets(facts),
     )
+
+
+def _losses(facts: Facts, found: Found) -> tuple[Loss, ...]:
+    """Safety rule 4. What goes missing as the manifest changes may only be looked for in another place."""
+    is_unchanged = facts.record is not None and facts.record.manifest == facts.manifest
+    return tuple(it for it in found.losses if not (it.vanished and is_unchanged))
 
 
 def _unmarked(facts: Facts, whose: Standing) -> str | None:
@@ -92,7 +102,8 @@ def _without_secrets(facts: Facts, found: Found) -> Found:
 def _observe(facts: Facts, found: Found) -> Decision:
     """No write, so no question of ownership. A record that exists follows the manifest all the same."""
     manifest, record = facts.manifest, facts.record
-    note = _note(differences(leaves(facts.kind.schema, facts.values), found))
+    own = found.changes
+    note = _note(differences(leaves(facts.kind.schema, facts.values), found) if own is None else list(own))
     if manifest.paused or facts.observe_only:
         return Decision(
             usable=True, note=note, trouble="" if manifest.paused else secret_conflict(facts) or ""
@@ -253,6 +264,8 @@ def _is_drift(facts: Facts, change: FieldChange) -> bool:
         return False
     if change.path[-1] in (OWNER_TAG, RESOURCE_TAG, SCHEDULED_DELETION):
         return True
+    if facts.kind.runs_code:
+        return record.manifest == facts.manifest and record.fingerprints == facts.fingerprints
     if any(it.path == change.path and it not in record.manifest.concealed for it in facts.manifest.concealed):
         return False
     return change.new is not None and bool(get_path(record.values, change.path) == change.new)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from trueup.manifests.objects import SecretName
 from trueup.plan.facts import Facts
-from trueup.sdk import FieldChange, Path, Schema, Secret, Values, format_path, get_path
+from trueup.sdk import FieldChange, Path, Schema, Values, format_path, get_path
 
 HIDDEN = "(secret)"
 
@@ -28,22 +28,20 @@ class SecretField:
 
 
 def secret_fields(schema: Schema, values: Values) -> Iterator[SecretField]:
-    for path, field in schema.walk():
-        marker = field.marker(Secret)
-        if marker and (ref := get_path(values, path)):
-            yield SecretField(
-                path=path,
-                secret=SecretName(ref["namespace"], ref["name"]),
-                key=ref["key"],
-                generated=bool(marker.generate_if and get_path(values, (*path[:-1], marker.generate_if))),
-                publish=marker.publish,
-            )
+    for path, marker, ref in schema.secret_refs(values):
+        yield SecretField(
+            path=path,
+            secret=SecretName(ref["namespace"], ref["name"]),
+            key=ref["key"],
+            generated=bool(marker.generate_if and get_path(values, (*path[:-1], marker.generate_if))),
+            publish=marker.publish,
+        )
 
 
 def changed_secrets(facts: Facts) -> Iterator[FieldChange]:
-    """The cloud never shows a secret, so a change is one from what we last sent."""
+    """The cloud never shows a secret, so a change is one from what we last sent. Code tells for itself."""
     record = facts.record
-    for field in secret_fields(facts.kind.schema, facts.values):
+    for field in () if facts.kind.runs_code else secret_fields(facts.kind.schema, facts.values):
         now = facts.fingerprints.get(field.name)
         if record is None or now is None:
             continue

@@ -11,14 +11,24 @@ from trueup.plan.absent import settling_time
 from trueup.plan.changes import Action
 from trueup.plan.decide import decide
 from trueup.plan.facts import Decision, Facts
-from trueup.plan.holds import HeldStep, adoption_of, creation_of, held_adoption, held_return, hold_over
+from trueup.plan.holds import (
+    HeldStep,
+    adoption_of,
+    creation_of,
+    held_adoption,
+    held_return,
+    held_update,
+    hold_over,
+    update_of,
+)
+from trueup.plan.ledger import Record
 from trueup.reconcile import conditions
 from trueup.reconcile.books import Books, outputs_of
 from trueup.reconcile.convergence import Convergence
 from trueup.reconcile.jobs import POLL, Again, job_of
 from trueup.reconcile.observer import Observer, current_record
 from trueup.reconcile.writer import Writer, connection_details
-from trueup.sdk import Found
+from trueup.sdk import Found, Rejected
 from trueup.spelling import listing
 from trueup.state.values import Condition
 
@@ -46,7 +56,7 @@ class Applier:
                 return None
             outputs = outputs_of(books.statuses, manifest.after)
 
-        if record and record.operation and not self._writer.has_ended(record):
+        if record and record.operation and not self._has_ended(record):
             return POLL
         facts = self._observer.examine(key, desired, books.ledger, outputs)
         decision = decide(facts)
@@ -64,6 +74,14 @@ class Applier:
             books.writing.add(decision.record.id)
         outcome()
         return Again()
+
+    def _has_ended(self, record: Record) -> bool:
+        try:
+            return self._writer.has_ended(record)
+        except Rejected:
+            # The failure is the news. It must not give way to talk of a write that the cloud ignores.
+            self._convergence.forget(record.key)
+            raise
 
     def _rests(self, manifest: Managed) -> bool:
         books, key = self._books, manifest.key
@@ -104,6 +122,9 @@ class Applier:
 
     def _act(self, facts: Facts, decision: Decision) -> Next:
         books, key = self._books, facts.manifest.key
+        if facts.unplanned:
+            books.set_status(key, conditions.failed(f"it was not run: {facts.unplanned}"))
+            return None
         if facts.manifest.composed and self._adoption_is_held(facts, decision):
             return None
         if decision.action is Action.CREATE:
@@ -122,6 +143,8 @@ class Applier:
                 synced = conditions.PAUSED if facts.manifest.paused else conditions.synced(decision.note)
                 self._settle(facts, decision, synced)
                 return None
+            if facts.kind.updates_destroy and self._update_is_held(facts, decision):
+                return None
             return self._update(facts, decision, facts.found)
 
     def _adoption_is_held(self, facts: Facts, decision: Decision) -> bool:
@@ -134,6 +157,25 @@ class Applier:
         if earlier is None or earlier.commit != step.commit:
             self._hold(step, facts.now)
         return self._is_held(subject, facts.manifest.key, conditions.NOT_OURS)
+
+    def _update_is_held(self, facts: Facts, decision: Decision) -> bool:
+        """Judged anew before every write, so an approval lets through only the losses that it names."""
+        books, key = self._books, facts.manifest.key
+        earlier = books.store.holds().get(update_of(key))
+        if not decision.losses:
+            if earlier:
+                books.store.drop_hold(earlier.subject)
+            return False
+        step = held_update(facts, decision.losses)
+        if earlier is None or earlier.commit != step.commit:
+            self._hold(step, facts.now)
+        if books.store.approval(step.subject):
+            return False
+        reason, hold = f"held: {'; '.join(step.reasons)}", hold_over(books.store.holds().values())
+        is_news = self._settle(facts, decision, conditions.held(reason))
+        if hold and (is_news or step != earlier):
+            books.note(key, conditions.HELD, f"{reason}; to go on, {hold.way_on}")
+        return True
 
     def _hold(self, step: HeldStep, now: float) -> None:
         books = self._books

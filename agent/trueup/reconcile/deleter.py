@@ -216,7 +216,7 @@ class Deleter:
         books = self._books
         with self._writer.writing(record.id):
             try:
-                result = kind.delete(cloud, applied_resource(kind, record), found)
+                result = kind.delete(cloud, self._writer.bare(kind, record), found)
             except Rejected:
                 # A read that lags behind our last call makes us ask again for what is already gone.
                 if books.clock() < self._asked_at.get(record.id, -inf) + settling_time(kind):

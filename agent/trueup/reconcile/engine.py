@@ -27,6 +27,7 @@ from trueup.reconcile.limits import Limits
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.planner import Planner
 from trueup.reconcile.queue import Ticket, WorkQueue
+from trueup.reconcile.supplies import Code
 from trueup.reconcile.survey import Each
 from trueup.reconcile.sweeper import can_list, suspects
 from trueup.sdk import Busy, CloudError, Throttled
@@ -46,6 +47,7 @@ class Options:
     drift_interval: float = 60
     max_deletes: int = 5
     observe_only: bool = False
+    allow_code: bool = False
     remotes: Remotes = field(default_factory=Remotes)
     once: bool = False
     """Look at everything once, and schedule only what is under way."""
@@ -85,6 +87,7 @@ class Engine:
             owner=settings.owner,
             state_began=settings.began,
             observe_only=options.observe_only,
+            code=Code.given(options.allow_code),
         )
         planner = Planner(
             observer=self._observer,

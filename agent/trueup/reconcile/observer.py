@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from trueup.catalog import AnyKind, Catalog
-from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Link, ProviderConfig
+from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Link, Managed, ProviderConfig
 from trueup.manifests.resolve import as_resource, is_unknown, merge, resolve, unknown
 from trueup.plan.absent import settling_time
 from trueup.plan.decide import decide
@@ -17,6 +17,7 @@ from trueup.plan.removals import applied_resource
 from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.concealment import conceal, real_values
 from trueup.reconcile.connections import Connections
+from trueup.reconcile.supplies import Code, supplied
 from trueup.sdk import EXTERNAL_NAME, Connection, Found, Immutable, Rejected, Required, Resource, Values
 from trueup.secrets.vault import Vault
 from trueup.spelling import listing
@@ -47,14 +48,24 @@ class Observer:
     owner: str | None
     state_began: float = 0
     observe_only: bool = False
+    code: Code = Code.REFUSED
 
     def cloud(self, kind_id: str, config: ProviderConfig | None) -> Connection:
-        return self.connections.get(self.catalog[kind_id].provider, config)
+        """No kind is called without this, so it is here that code is refused."""
+        entry = self.catalog[kind_id]
+        if entry.kind.runs_code and self.code is not Code.ALLOWED:
+            raise Rejected(
+                f"a {entry.kind.name} runs code from the repository, with Trueup's own rights;"
+                " to allow that, give --allow-code or set TRUEUP_ALLOW_CODE=true"
+            )
+        return self.connections.get(entry.provider, config)
 
     def examine(self, key: Key, desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Facts:
         """Read the resource directly. Raises `CloudError` rather than guess."""
         facts = self.prepare(key, desired, ledger, outputs)
         manifest, kind = facts.manifest, facts.kind
+        if kind.runs_code and (why := self._why_not_run(facts)):
+            return replace(facts, unplanned=why)
         others = {target for link in manifest.links if not link.parent for target in link.targets}
         parents = [outputs[target] for target in manifest.after if target not in others]
         if is_unknown(facts.place.name) or not all(it.exists for it in parents):
@@ -62,7 +73,8 @@ class Observer:
 
         cloud = self.cloud(manifest.kind_id, manifest.config)
         if facts.place.name is not None:
-            facts = self.with_found(facts, kind.read(cloud, facts.resource), ledger)
+            resource = supplied(kind, facts.resource, manifest, self.vault)
+            facts = self.with_found(facts, kind.read(cloud, resource), ledger)
         elif len(matches := self._search(cloud, facts, desired, ledger)) > 1:
             return replace(facts, several=tuple(sorted(found.external_name for found in matches)))
         elif matches:
@@ -75,6 +87,13 @@ class Observer:
             facts = replace(facts, parent=parent and replace(parent, adopted=adopted))
         return facts
 
+    def _why_not_run(self, facts: Facts) -> str:
+        if self.code is Code.SKIPPED:
+            return "it is code, which a pull request never runs"
+        if self.code is Code.ALLOWED and (facts.manifest.awaits or is_unknown(facts.values)):
+            return "it needs values that are not known yet"
+        return ""
+
     def prepare(self, key: Key, desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Facts:
         """All the facts but those that take a read of the resource."""
         manifest = desired.resources[key]
@@ -84,7 +103,7 @@ class Observer:
         place = Place(
             kind_id=manifest.kind_id,
             unique=kind.unique,
-            account=kind.account(resource) or self.cloud(manifest.kind_id, manifest.config).account,
+            account=kind.account(resource) or self._account(kind, manifest),
             region=kind.region(resource),
             name=kind.identify(resource),
         )
@@ -124,7 +143,13 @@ class Observer:
             observe_only=self.observe_only,
         )
 
+    def _account(self, kind: AnyKind, manifest: Managed) -> str:
+        """Code may reach any account, and has none of its own."""
+        return "" if kind.runs_code else self.cloud(manifest.kind_id, manifest.config).account
+
     def with_found(self, facts: Facts, found: Found | None, ledger: Ledger) -> Facts:
+        if found and found.blank:
+            facts, found = replace(facts, blank=found), None
         if found and facts.place.name is None:
             resource = replace(facts.resource, external_name=found.external_name)
             facts = replace(
@@ -176,7 +201,8 @@ class Observer:
         kind = self.catalog[record.place.kind_id].kind
         resource = applied_resource(kind, record)
         if record.place.name is not None:
-            return kind.read(cloud, resource)
+            found = kind.read(cloud, supplied(kind, resource, record.manifest, self.vault, leaving=True))
+            return None if found and found.blank else found
         matches = kind.search(cloud, resource, self._marks(record.manifest.key))
         if len(matches) > 1:
             raise Rejected(f"several resources bear its marks: {listing(it.external_name for it in matches)}")

@@ -24,7 +24,9 @@ from trueup.plan.holds import (
     held_adoption,
     held_creation,
     held_return,
+    held_update,
     hold_over,
+    update_of,
 )
 from trueup.plan.ledger import Departure, Ledger, Phase, Record
 from trueup.plan.removals import (
@@ -212,6 +214,7 @@ class Planner:
             if subject in pending
             or (step.action is Action.CREATE and step.key in desired.resources and step.key not in exist)
             or (step.action is Action.ADOPT and _names_the_same(before.desired, desired, step.key))
+            or (step.action is Action.UPDATE and _still_stands(step, before, desired, findings.get(step.key)))
         }
 
         for subject, step in holds.items():
@@ -233,13 +236,7 @@ class Planner:
                     holds.pop(creation_of(key), None)
             elif (fear := feared.get(manifest.kind_id)) and key not in before.desired.resources:
                 steps.append(replace(fear, subject=creation_of(key), key=key, approved=False))
-        for key, finding in findings.items():
-            if finding.decision.risk and finding.facts:
-                risk, facts = finding.decision.risk, finding.facts
-                steps.append(
-                    held_adoption(facts, risk) if facts.found else held_return(key, risk, facts.record)
-                )
-        for step in steps:
+        for step in (*steps, *_risky_steps(findings)):
             holds.setdefault(step.subject, step)
         return _release(holds, trailers)
 
@@ -261,6 +258,25 @@ def _release(
     return {subject: replace(step, approved=True) for subject, step in holds.items()}, trailers - {hold.id}
 
 
+def _risky_steps(findings: Mapping[Key, Finding]) -> Iterator[HeldStep]:
+    for key, finding in findings.items():
+        risk, facts = finding.decision.risk, finding.facts
+        if facts and risk:
+            yield held_adoption(facts, risk) if facts.found else held_return(key, risk, facts.record)
+        if facts and finding.decision.losses:
+            yield held_update(facts, finding.decision.losses)
+
+
+def _still_stands(step: HeldStep, before: Before, desired: Desired, finding: Finding | None) -> bool:
+    """Whether a held update does. An approval must not lie in wait while Git asks for something else."""
+    now = desired.resources.get(step.key)
+    if now is None or (before.holds[step.subject].approved and now != before.desired.resources.get(step.key)):
+        return False
+    if finding and finding.facts and not finding.facts.unplanned:
+        return held_update(finding.facts, finding.decision.losses).commit == step.commit
+    return True
+
+
 def _is_held(holds: Mapping[str, HeldStep], subject: str) -> bool:
     return subject in holds and not holds[subject].approved
 
@@ -277,8 +293,8 @@ def _changes(
             predecessors(orphaned, facts.manifest.kind_id) if facts and change.action is Action.CREATE else []
         )
         warning = f"it will be new and empty, and stand beside the orphaned {listing(it.key for it in old)}"
-        held = _is_held(holds, creation_of(key)) or _is_held(holds, adoption_of(key))
-        yield replace(change, held=held, warnings=(warning,) if old else change.warnings)
+        held = any(_is_held(holds, subject(key)) for subject in (creation_of, adoption_of, update_of))
+        yield replace(change, held=held, warnings=(warning, *change.warnings) if old else change.warnings)
 
 
 def _troubled_composites(desired: Desired) -> Iterator[Change]:

@@ -19,6 +19,7 @@ from trueup.reconcile.observer import Observer
 from trueup.reconcile.outline import outline
 from trueup.reconcile.planner import Before, Planner
 from trueup.reconcile.sightings import Sightings, confined, world_of
+from trueup.reconcile.supplies import Code
 from trueup.reconcile.survey import PATIENT, Each, survey
 from trueup.reconcile.untrusted import Budget, Confinement
 from trueup.secrets.masking import Masker
@@ -74,7 +75,9 @@ class Previewer:
         each: Each = map,
         budget: Budget | None = None,
         remotes: Remotes | None = None,
+        allow_code: bool = False,
     ) -> None:
+        self._allow_code = allow_code
         self._catalog = catalog
         self._secrets = secrets
         self._masker = masker
@@ -111,13 +114,15 @@ class Previewer:
 
         With a `trusted` base, the snapshot is a stranger's, and is planned under a `Confinement`.
         """
+        # Not even the base's code runs for a stranger, who could then choose when it does.
+        code = Code.SKIPPED if trusted else Code.given(self._allow_code)
         notes = [] if self._owner else [_NO_OWNER]
         trail: Trail | None = None
         if before and base:
             notes.append(_BASE_UNUSED)
         elif base:
             earlier, trail = base()
-            before = self._from_base(earlier)
+            before = self._from_base(earlier, code)
         elif before is None:
             notes.append(_NO_REMOVALS)
         before = before or Before()
@@ -125,13 +130,13 @@ class Previewer:
         given, loaded = (
             self._load_untrusted(snapshot, before, trusted)
             if trusted
-            else (None, self._load(snapshot, before))
+            else (None, self._load(snapshot, before, code))
         )
         if loaded.desired is None:
             return Preview(problems=loaded.problems)
         if loaded.expansions and not self._owner:
             notes.append(_NO_NAMES)
-        planner = self._planner().with_secrets(loaded)
+        planner = self._planner(code).with_secrets(loaded)
 
         if problems := _needed_configs(before, loaded):
             return Preview(problems=(*loaded.problems, *problems))
@@ -156,7 +161,7 @@ class Previewer:
             return Preview(plan=plan, problems=loaded.problems)
         return Preview(plan=confinement.shown(plan), problems=loaded.problems, touched=confinement.touched)
 
-    def _planner(self) -> Planner:
+    def _planner(self, code: Code) -> Planner:
         vault = Vault(self._secrets, self._masker, read_only=True)
         observer = Observer(
             catalog=self._catalog,
@@ -164,6 +169,7 @@ class Previewer:
             vault=vault,
             clock=time.time,
             owner=self._owner,
+            code=code,
         )
         return Planner(
             observer=observer,
@@ -173,15 +179,16 @@ class Previewer:
             retrying=PATIENT,
         )
 
-    def _load(self, snapshot: Snapshot, before: Before) -> Loaded:
-        planner, contents = self._planner(), self._loader.reader.read(snapshot, self._origin, before.desired)
+    def _load(self, snapshot: Snapshot, before: Before, code: Code) -> Loaded:
+        planner = self._planner(code)
+        contents = self._loader.reader.read(snapshot, self._origin, before.desired)
         return Sightings().compose(planner, contents, before, world_of(before, planner, contents))
 
     def _load_untrusted(self, snapshot: Snapshot, before: Before, base: Snapshot) -> tuple[Loaded, Loaded]:
         """The base and the snapshot. Their Compositions see only what the state has, so nothing is read."""
         contents = self._loader.reader.read(base, self._origin)
         deadline = time.monotonic() + self._budget.seconds
-        world = confined(world_of(before, self._planner(), contents), before, deadline)
+        world = confined(world_of(before, self._planner(Code.SKIPPED), contents), before, deadline)
         given = self._trusted(base, before, world)
         return given, self._loader.load(snapshot, self._origin, world, given)
 
@@ -190,18 +197,18 @@ class Previewer:
         loaded = self._loader.load(snapshot, self._origin, world)
         return replace(loaded, desired=loaded.desired or before.desired)
 
-    def _from_base(self, snapshot: Snapshot) -> Before:
+    def _from_base(self, snapshot: Snapshot, code: Code) -> Before:
         """The state of an agent that had applied the base: whatever of it the cloud has, and is ours."""
         if not snapshot.files:
             # The path may be new since then.
             return Before()
-        loaded = self._load(snapshot, Before())
+        loaded = self._load(snapshot, Before(), code)
         desired = loaded.desired
         if desired is None:
             raise TrueupError(
                 f"the base is not valid, so removals cannot be judged against it: {loaded.errors[0]}"
             )
-        observer = self._planner().with_secrets(loaded).observer
+        observer = self._planner(code).with_secrets(loaded).observer
         findings = survey(observer, desired, desired.resources, Ledger(), {}, self._each, PATIENT)
         records = []
         for key, finding in findings.items():
@@ -209,7 +216,8 @@ class Previewer:
             if finding.failed and decision.change:
                 cause = f"{key}: {decision.change.reason}"
                 raise TrueupError(f"removals cannot be judged against the base. {cause}")
-            if decision.record and decision.action not in (Action.CREATE, Action.ADOPT):
+            is_presumed = finding.facts and finding.facts.unplanned
+            if decision.record and (is_presumed or decision.action not in (Action.CREATE, Action.ADOPT)):
                 records.append(decision.record)
         return Before(desired=desired, records=records)
 

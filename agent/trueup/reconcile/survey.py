@@ -110,6 +110,8 @@ def _pass_on(key: Key, facts: Facts, decision: Decision, outputs: dict[Key, Outp
         same = outputs.get(key) if not facts.kind.named_by_cloud else None
         name = None if facts.kind.named_by_cloud else facts.resource.external_name or facts.place.name
         outputs[key] = Outputs(external_name=name, at_provider=same.at_provider if same else {}, exists=False)
+    elif facts.unplanned:
+        outputs.setdefault(key, Outputs(external_name=facts.place.name))
     elif facts.found and (decision.usable or decision.writes):
         outputs[key] = Outputs(
             external_name=facts.found.external_name,

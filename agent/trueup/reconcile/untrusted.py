@@ -28,6 +28,7 @@ from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.connections import Connections
 from trueup.reconcile.observer import Observer, Outputs, at_provider
 from trueup.reconcile.planner import Before, Planner
+from trueup.reconcile.supplies import Code
 from trueup.sdk import CloudError, Denied, Found, Rejected, Throttled, schema_of, with_path
 from trueup.secrets.masking import Masker
 from trueup.secrets.store import SecretStore
@@ -88,7 +89,7 @@ class Confinement:
         self._mask = usual.vault.mask.sparing("\0".join(_texts(self._desired)))
         vault = Vault(store, self._mask, read_only=True).preview(self._plain_secrets(), self._to_come)
         parts = {field.name: getattr(usual, field.name) for field in fields(usual)}
-        parts |= {"vault": vault, "connections": Connections(vault, usual.clock)}
+        parts |= {"vault": vault, "connections": Connections(vault, usual.clock), "code": Code.SKIPPED}
         return replace(planner, observer=_ConfinedObserver(**parts, confinement=self))
 
     def shown(self, plan: Plan) -> Plan:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from trueup.catalog import AnyKind
 from trueup.manifests.resolve import merge
 from trueup.plan.facts import Decision, Facts
 from trueup.plan.ledger import Operation, Place, Record
@@ -14,6 +15,7 @@ from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.books import Books
 from trueup.reconcile.concealment import revealed, revealed_patch
 from trueup.reconcile.observer import Observer
+from trueup.reconcile.supplies import supplied
 from trueup.sdk import (
     AlreadyExists,
     FieldChange,
@@ -22,6 +24,7 @@ from trueup.sdk import (
     Rejected,
     Resource,
     Result,
+    Supplies,
     format_path,
     with_path,
 )
@@ -65,6 +68,7 @@ class Writer:
             token=intent.token,
             private=None,
         )
+        resource = self._supplied(facts, resource)
 
         def create() -> None:
             with self.writing(intent.id):
@@ -93,6 +97,7 @@ class Writer:
         self._books.save(replace(record))
         patch = revealed_patch(facts, decision.writes)
         resource = replace(self._marked(facts, facts.resource.values), secrets=facts.secrets)
+        resource = self._supplied(facts, resource)
         paths = {format_path(change.path) for change in decision.writes}
         sent = {name: it for name, it in facts.fingerprints.items() if it and name in paths}
 
@@ -115,7 +120,7 @@ class Writer:
         assert operation is not None
         cloud = self._observer.reach(record, books.desired)
         try:
-            ended = kind.poll(cloud, applied_resource(kind, record), operation.handle)
+            ended = kind.poll(cloud, self.bare(kind, record), operation.handle)
         except Rejected:
             with books.lock:
                 # The same token would only bring back the same failure.
@@ -127,6 +132,17 @@ class Writer:
                 sent = record.fingerprints | operation.fingerprints
                 books.amend(record.id, operation=None, fingerprints=sent, **made)
         return ended
+
+    def bare(self, kind: AnyKind, record: Record) -> Resource[Any]:
+        """For a call that goes on with what a read or a write has begun."""
+        supplies = Supplies(safe=self._observer.vault.safe()) if kind.runs_code else None
+        return replace(applied_resource(kind, record), supplies=supplies)
+
+    def _supplied(self, facts: Facts, resource: Resource[Any]) -> Resource[Any]:
+        if not facts.kind.runs_code:
+            return resource
+        full = supplied(facts.kind, facts.resource, facts.manifest, self._observer.vault)
+        return replace(resource, secrets=full.secrets, supplies=full.supplies)
 
     def _marked(self, facts: Facts, values: Any) -> Resource[Any]:
         path = facts.kind.schema.tags_path

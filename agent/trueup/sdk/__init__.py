@@ -1,6 +1,7 @@
 """Everything that a provider imports. This is Trueup's only public Python API."""
 
 from trueup.sdk.api import ApiMapping
+from trueup.sdk.code import Safe, Supplies
 from trueup.sdk.comparisons import AtLeast, Comparison, IgnoreCase, JsonDocument, JsonPolicy, MinimumVersion
 from trueup.sdk.errors import AlreadyExists, Busy, CloudError, Denied, Refusal, Rejected, Throttled
 from trueup.sdk.kind import Kind, Unique, Versions
@@ -22,7 +23,7 @@ from trueup.sdk.markers import (
 )
 from trueup.sdk.permissions import Grant, Permissions
 from trueup.sdk.provider import Connection, Provider
-from trueup.sdk.resource import F, FieldChange, Found, Patch, Resource, Result
+from trueup.sdk.resource import F, FieldChange, Found, Loss, Patch, Resource, Result
 from trueup.sdk.schema import Field, Fields, Schema, SecretKeyRef, Shape, schema_of
 from trueup.sdk.values import Path, Values, format_path, get_path, with_path, without_nulls
 
@@ -51,6 +52,7 @@ __all__ = [
     "JsonPolicy",
     "Kind",
     "Listed",
+    "Loss",
     "Meaningful",
     "MinimumVersion",
     "Patch",
@@ -63,11 +65,13 @@ __all__ = [
     "Required",
     "Resource",
     "Result",
+    "Safe",
     "Schema",
     "Secret",
     "SecretKeyRef",
     "Shape",
     "Sticky",
+    "Supplies",
     "Tags",
     "Throttled",
     "Unique",

@@ -49,6 +49,12 @@ class Kind(ABC, Generic[F, C]):
     holds_data: ClassVar[bool] = False
     """A database, table, key or secret: deleting it is held, and so is making it anew."""
 
+    updates_destroy: ClassVar[bool] = False
+    """An update may destroy something. A read then names it in `Found.losses`, and the update is held."""
+
+    runs_code: ClassVar[bool] = False
+    """Even a read runs what the manifest says. It takes `--allow-code`, and no pull request gets it."""
+
     named_by_cloud: ClassVar[bool] = False
     """The cloud picks the id, so a repeated create makes a duplicate. Such a kind needs `search`."""
 
@@ -103,6 +109,10 @@ class Kind(ABC, Generic[F, C]):
     def check(self, resource: Resource[F]) -> Iterable[tuple[str, str]]:
         """Mistakes that the model cannot express, as (dotted field path, message); "" for the name."""
         return ()
+
+    def folder(self, resource: Resource[F]) -> str | None:
+        """For a kind that runs code: a folder, from the root of the repository, whose files it needs."""
+        return None
 
     def destroys_data(self, resource: Resource[F]) -> bool:
         return self.holds_data

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from trueup.sdk.code import Supplies
 from trueup.sdk.schema import Fields, Schema
 from trueup.sdk.values import Path, Values, format_path, get_path, with_path, without_nulls
 
@@ -27,6 +28,9 @@ class Resource(Generic[F]):
     """An idempotency token: the same for every try at one create, across restarts."""
     private: Values | None = None
     """What the kind last returned as `private`."""
+    supplies: Supplies | None = field(default=None, repr=False, compare=False)
+    """For every call to a kind that `runs_code`. Its `secrets` then come each time too, along with any
+    value that a Composition has made from one."""
 
     @cached_property
     def fields(self) -> F:
@@ -47,6 +51,18 @@ class FieldChange:
     new: Any
     """None clears the field, or removes the key from its map."""
     immutable: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """Something that an update would destroy or put at risk, so that the engine holds it."""
+
+    what: str
+    """As in "replaces aws_db_instance.main". Stored and shown."""
+    which: str
+    """Tells this loss from an earlier or later one in the same words, so that no approval fits both."""
+    vanished: bool = False
+    """It is not destroyed, but can no longer be found: drift, unless the manifest has changed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +93,10 @@ class Found:
     """Fields whose value could not be learned. They never count as drift."""
     changes: tuple[FieldChange, ...] | None = None
     """For a kind that computes its own diff. None leaves the comparing to the engine."""
+    losses: tuple[Loss, ...] = ()
+    """What making those changes would cost, for a kind whose `updates_destroy`."""
+    blank: bool = False
+    """It does not exist after all. `changes` say what it will be, and `losses` that it did exist."""
     unfinished: tuple[FieldChange, ...] = ()
     """What `update` must still do, if this follows our own create, before anything may use the resource."""
     private: Values | None = None

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from trueup.sdk.comparisons import Comparison
 from trueup.sdk.markers import Reference, Secret, Tags
-from trueup.sdk.values import Path
+from trueup.sdk.values import Path, get_path
 
 M = TypeVar("M")
 
@@ -85,6 +85,24 @@ class Schema:
             yield (*prefix, field.name), field
             if field.shape is Shape.BLOCK and field.block and not field.has(Secret):
                 yield from field.block.walk((*prefix, field.name))
+
+    def secret_refs(self, values: Any, prefix: Path = ()) -> Iterator[tuple[Path, Secret, Any]]:
+        """Each secret reference that `values` has, in lists of blocks too."""
+        for path, field in self._leads_to_secrets:
+            value = get_path(values, path)
+            if value and (marker := field.marker(Secret)):
+                yield (*prefix, *path), marker, value
+            elif value and field.block:
+                for index, item in enumerate(value):
+                    yield from field.block.secret_refs(item, (*prefix, *path, index))
+
+    @cached_property
+    def _leads_to_secrets(self) -> tuple[tuple[Path, Field], ...]:
+        return tuple(
+            (path, it)
+            for path, it in self.walk()
+            if it.has(Secret) or (it.shape is Shape.BLOCKS and it.block and it.block._leads_to_secrets)
+        )
 
     @cached_property
     def tags_path(self) -> Path | None:

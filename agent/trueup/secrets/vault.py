@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from trueup.manifests.objects import RESERVED_NAMESPACE, SecretName
 from trueup.secrets.masking import Masker
+from trueup.secrets.safe import StoreSafe
 from trueup.secrets.store import SecretStore, SecretStoreError
 from trueup.secrets.tables import FROM_GIT
 
@@ -55,6 +56,9 @@ class Vault:
         if name.namespace == RESERVED_NAMESPACE:
             return {}
         return dict(self.git_secrets().get(name) or self._store.read(name))
+
+    def safe(self) -> StoreSafe:
+        return StoreSafe(self._store, is_writable=not self._read_only)
 
     def reveal(self, fingerprint: str) -> Any:
         """The real value of a field that a Composition has made from a secret. None if it is lost."""

@@ -10,16 +10,21 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from trueup.source import worktree
 from trueup.source.disk import DiskTree, Reading, Unsettled, check_no_checkout
+from trueup.source.folders import read_folder
 from trueup.source.selection import make_snapshot, select
-from trueup.source.snapshot import Commit, Snapshot, SourceUnavailable, Trail
+from trueup.source.snapshot import Commit, Folder, Snapshot, SourceUnavailable, Trail
 from trueup.source.tree import clean_path
 from trueup.source.watcher import Watcher
+
+T = TypeVar("T")
 
 ATTEMPTS = 7
 
@@ -33,10 +38,13 @@ class DirectorySource:
         self._root = root.absolute()
         self._path = clean_path(path)
         self._watchers: list[Watcher] = []
-        # Guards the next two.
+        # Guards the next four.
         self._lock = threading.Lock()
         self._readings: dict[str, Reading] = {}
         self._last: Snapshot | None = None
+        self._manifests = ""
+        # The folders that the last snapshot was asked for. A change to one makes a new snapshot.
+        self._folders: dict[str, Folder] = {}
 
     @property
     def origin(self) -> str:
@@ -48,20 +56,23 @@ class DirectorySource:
         return ()
 
     def head(self) -> Snapshot:
+        with self._lock:
+            self._last = self._patiently(self._settled)
+            return self._last
+
+    def _patiently(self, read: Callable[[], T]) -> T:
         patiently = Retrying(
             retry=retry_if_exception_type((OSError, Unsettled)),
             stop=stop_after_attempt(ATTEMPTS),
             wait=wait_exponential(multiplier=0.02, max=0.4),
             reraise=True,
         )
-        with self._lock:
-            try:
-                self._last = patiently(self._settled)
-            except Unsettled as error:
-                raise SourceUnavailable(f"cannot read {self._root} just now: {error}. Try again") from None
-            except OSError as error:
-                raise self._unreadable(error) from None
-            return self._last
+        try:
+            return patiently(read)
+        except Unsettled as error:
+            raise SourceUnavailable(f"cannot read {self._root} just now: {error}. Try again") from None
+        except OSError as error:
+            raise self._unreadable(error) from None
 
     def trail(self, since: str, until: Snapshot) -> Trail:
         return Trail(descends=False)
@@ -82,16 +93,38 @@ class DirectorySource:
 
     def _settled(self) -> Snapshot:
         first, snapshot = self._scan()
-        if self._last and self._last.commit == snapshot.commit:
+        edited = {path: now for path, was in self._folders.items() if (now := _read(first, path)) != was}
+        if self._last and self._manifests == snapshot.commit.id and not edited:
             return self._last
 
-        age = (time.time_ns() - first.last_change_ns) / 1e9
-        time.sleep(SETTLE_SECONDS - min(max(age, 0), SETTLE_SECONDS))
-
+        _let_settle(first)
         second, again = self._scan()
+        for path in self._folders:
+            _read(second, path)
         if (first.root, first.readings, snapshot) != (second.root, second.readings, again):
             raise Unsettled("it keeps changing while it is read")
-        return snapshot
+
+        self._manifests, self._folders = snapshot.commit.id, {}
+        if edited:
+            parts = snapshot.commit.id, [(path, it.files, it.problem) for path, it in sorted(edited.items())]
+            snapshot = replace(snapshot, commit=Commit(id=hashlib.sha256(ascii(parts).encode()).hexdigest()))
+        return replace(snapshot, folder=partial(self._folder, self._folders))
+
+    def _folder(self, known: dict[str, Folder], path: str) -> Folder:
+        def settled() -> Folder:
+            first = DiskTree(self._resolve(), self._path, {})
+            folder = _read(first, path)
+            _let_settle(first)
+            for top in first.work_trees:
+                check_no_checkout(top)
+            if _read(DiskTree(self._resolve(), self._path, {}), path) != folder:
+                raise Unsettled(f"{path} keeps changing while it is read")
+            return folder
+
+        with self._lock:
+            if path not in known:
+                known[path] = self._patiently(settled)
+            return known[path]
 
     def _scan(self) -> tuple[DiskTree, Snapshot]:
         tree = DiskTree(self._resolve(), self._path, self._readings)
@@ -121,6 +154,15 @@ class DirectorySource:
         return SourceUnavailable(
             f"cannot read {self._root}: {error}. Check that the directory exists and may be read"
         )
+
+
+def _read(tree: DiskTree, path: str) -> Folder:
+    return read_folder(tree, path, lambda files: {file: tree.read(file) for file in files})
+
+
+def _let_settle(tree: DiskTree) -> None:
+    age = (time.time_ns() - tree.last_change_ns) / 1e9
+    time.sleep(SETTLE_SECONDS - min(max(age, 0), SETTLE_SECONDS))
 
 
 def _digest(snapshot: Snapshot) -> str:

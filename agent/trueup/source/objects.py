@@ -4,11 +4,14 @@ import copy
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple, Self
 
 from trueup.source.command import GitCommand, GitFailed
+from trueup.source.folders import read_folder
 from trueup.source.selection import make_snapshot, select
-from trueup.source.snapshot import MAX_FILE_BYTES, Commit, Snapshot
+from trueup.source.snapshot import MAX_FILE_BYTES, Commit, Folder, Snapshot, SourceUnavailable
 from trueup.source.tree import Node, below
 
 MODES = {"120000": Node.LINK, "160000": Node.SUBMODULE}
@@ -104,7 +107,21 @@ class Repository:
             contents = {file.blob: file.read() for file in previous.files}
         contents |= self.blobs(blob for blob in blobs.values() if blob not in contents)
 
-        return make_snapshot(commit, selection, {real: (it, contents[it]) for real, it in blobs.items()})
+        snapshot = make_snapshot(commit, selection, {real: (it, contents[it]) for real, it in blobs.items()})
+        return replace(snapshot, folder=cache(partial(self._folder, commit.id)))
+
+    def _folder(self, commit: str, path: str) -> Folder:
+        def read_all(files: Iterable[str]) -> dict[str, bytes | None]:
+            blobs = {file: tree.blob(file) for file in files}
+            contents = self.blobs(blobs.values())
+            return {file: contents[blob] for file, blob in blobs.items()}
+
+        try:
+            # Listed again, so that a snapshot need not hold on to its whole tree.
+            tree = GitTree(self, self.entries(commit))
+            return read_folder(tree, path, read_all)
+        except GitFailed as failure:
+            raise SourceUnavailable(f"cannot read the folder {path}: {failure}") from None
 
 
 class GitTree:

@@ -1,6 +1,6 @@
 """What every source gives the rest of the agent."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -31,12 +31,26 @@ class Commit:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Folder:
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """By their paths in it. Dot-folders are left out."""
+    problem: str = ""
+    """Why it cannot be used, as in "does not exist"."""
+
+
+def no_folder(path: str) -> Folder:
+    return Folder(problem="is not at hand")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Snapshot:
     commit: Commit
     files: tuple[File, ...]
     """The files that may hold manifests, sorted by path."""
     problems: tuple[tuple[str, str], ...] = ()
     """(path, message) for each part of the tree that could not be read. Any one refuses the commit."""
+    folder: Callable[[str], Folder] = field(default=no_folder, compare=False, repr=False)
+    """Reads any folder, given its path from the root. May raise `SourceUnavailable`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,52 @@
+"""The folders that manifests name. Each manifest gets a copy, so a change to a file is a change to it."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import replace
+
+from trueup.catalog import Catalog
+from trueup.manifests.contents import Contents
+from trueup.manifests.objects import Attachment, Desired
+from trueup.manifests.problems import Report
+from trueup.manifests.resolve import as_resource, is_unknown
+from trueup.manifests.supporting import GitSecret
+from trueup.source.tree import below
+
+MOST_IN_ALL = 64 * 2**20
+
+
+def attach_folders(catalog: Catalog, desired: Desired, contents: Contents, report: Report) -> Desired:
+    if not any(catalog[it].kind.runs_code for it in {it.kind_id for it in desired.resources.values()}):
+        return desired
+    resources = dict(desired.resources)
+    known: dict[str, Attachment | str] = {}
+    for key, manifest in desired.resources.items():
+        kind = catalog[manifest.kind_id].kind
+        if not kind.runs_code:
+            continue
+        path = kind.folder(as_resource(kind, manifest, manifest.values, manifest.initial_values))
+        if path is None or is_unknown(path):
+            continue
+        if path not in known:
+            known[path] = _attachment(path, contents) if _size(known) < MOST_IN_ALL else "is one too many"
+        if isinstance(found := known[path], str):
+            report.error(manifest.location, f"{key} names the folder {path or '.'}, which {found}")
+        else:
+            resources[key] = replace(manifest, attachment=found)
+    return replace(desired, resources=resources)
+
+
+def _attachment(path: str, contents: Contents) -> Attachment | str:
+    """Or else what is wrong with the folder."""
+    folder = contents.folder(path)
+    if folder.problem:
+        return folder.problem
+    for secret in contents.every(GitSecret):
+        if below(path, secret.location.path) in folder.files:
+            return f"holds {secret.key}, and a copy of the folder is kept in the state. Move that out of it"
+    files = {name: b64encode(content).decode() for name, content in sorted(folder.files.items())}
+    return Attachment(path=path, files=files)
+
+
+def _size(known: Mapping[str, Attachment | str]) -> int:
+    return sum(len(text) for it in known.values() if not isinstance(it, str) for text in it.files.values())
