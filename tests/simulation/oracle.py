@@ -51,6 +51,9 @@ class Oracle(Witness):
             self.events[f"{call.action} by hand"] += 1
             if call.action == "create" and self.identities.of(thing) in self.in_doubt:
                 self.made_in_doubt.add(thing)
+                # Nothing tells it from the one that our create made, so a purge of that is a purge of this.
+                if any((it.kind, it.name) == (thing.kind, thing.name) for it in self.to_purge):
+                    self.to_purge.add(thing)
             if call.action == "delete" and thing in self.to_purge:
                 # As with an approved deletion, its loss was agreed to, whoever gets there first.
                 self.held_data.pop(self.identities.of(thing), None)
