@@ -15,6 +15,10 @@ class AbsentOrDenied(Denied):
 class Client(Protocol):
     """One service in one region. Operations have boto3's names, and fail with the SDK's errors."""
 
+    @property
+    def is_aws(self) -> bool:
+        """False if an endpoint override leads to a stand-in."""
+
     def call(self, operation: str, /, **parameters: Any) -> Reply: ...
 
     def find(self, operation: str, absent: Collection[str], /, **parameters: Any) -> Reply | None:

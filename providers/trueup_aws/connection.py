@@ -4,9 +4,11 @@ A client may be shared between threads and a session may not, so clients are mad
 """
 
 import os
+import re
 import threading
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import boto3
 import botocore.loaders
@@ -24,6 +26,7 @@ T = TypeVar("T")
 CONNECT_TIMEOUT = 10
 READ_TIMEOUT = 60
 POOL_SIZE = 16
+_AWS_HOST = re.compile(r"\.(amazonaws\.\w+(\.cn)?|api\.aws)$")
 
 # The services' models take long to parse and much memory to hold, so all accounts share one copy.
 _MODELS = botocore.loaders.create_loader()
@@ -31,6 +34,7 @@ _MODELS = botocore.loaders.create_loader()
 
 class BotoClient:
     def __init__(self, service: str, client: Any, check_account: Callable[[], None]) -> None:
+        self.is_aws = bool(_AWS_HOST.search(urlsplit(client.meta.endpoint_url).hostname or ""))
         self._service = service
         self._check_account = check_account
         self._client = client

@@ -15,6 +15,9 @@ Problems = Iterator[tuple[str, str]]
 Region = Annotated[str | None, Required(always=True), Immutable(), Api(None)]
 TagMap = Annotated[dict[str, str] | None, Tags(), Api(None)]
 
+WORTH_LISTING = 10
+"""Fewer are read one by one, since a list has all that the account has."""
+
 TWO_VERSIONS = Versions(cluster=("v1beta1", "v1beta2"), list_shaped=("v1beta1",))
 
 

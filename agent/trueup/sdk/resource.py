@@ -91,6 +91,8 @@ class Found:
     """When the cloud will delete it, if that is scheduled. While Git wants it, `update` cancels that."""
     unreadable: frozenset[Path] = frozenset()
     """Fields whose value could not be learned. They never count as drift."""
+    unlisted: frozenset[str] = frozenset()
+    """From `observe` only: the top-level fields that no list has. If one matters, `read_rest` follows."""
     changes: tuple[FieldChange, ...] | None = None
     """For a kind that computes its own diff. None leaves the comparing to the engine."""
     losses: tuple[Loss, ...] = ()

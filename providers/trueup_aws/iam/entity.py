@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 from trueup.sdk import Immutable, Rejected, Resource, Unique
 from trueup_aws.cloud import Cloud, Reply
-from trueup_aws.kind import AwsKind, F, NameRule, Problems
+from trueup_aws.kind import WORTH_LISTING, AwsKind, F, NameRule, Problems
 
 ABSENT = ("NoSuchEntity",)
 ENTITY_NAME = NameRule(r"[\w+=,.@-]{1,64}", "up to 64 letters, digits and any of _+=,.@-")
 LONG_NAME = NameRule(r"[\w+=,.@-]{1,128}", "up to 128 letters, digits and any of _+=,.@-")
-WORTH_LISTING = 10
 
 EntityPath = Annotated[str | None, Immutable()]
 

@@ -1,6 +1,6 @@
 """Roles, and the managed policies that are attached to them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, ClassVar
 
 from trueup.sdk import (
@@ -22,9 +22,9 @@ from trueup.sdk import (
     Unordered,
     Values,
 )
-from trueup_aws.cloud import Client, Cloud
+from trueup_aws.cloud import Client, Cloud, Reply
 from trueup_aws.iam.attachment import Attachment, PolicyArn
-from trueup_aws.iam.entity import ABSENT, ENTITY_NAME, Entity, EntityPath, document_text
+from trueup_aws.iam.entity import ABSENT, ENTITY_NAME, Entity, EntityPath, details, document_text
 from trueup_aws.kind import Problems, TagMap, given, made_by_aws, tag_list, tag_map
 
 
@@ -66,11 +66,11 @@ class Role(Entity[RoleFields]):
     permissions = (
         Permissions(
             "iam:",
-            read="GetRole GetRolePolicy ListAttachedRolePolicies ListRolePolicies",
+            read="GetAccountAuthorizationDetails GetRole GetRolePolicy ListAttachedRolePolicies"
+            " ListRolePolicies ListRoles",
             create="CreateRole",
             update="DeleteRolePermissionsBoundary TagRole UntagRole UpdateAssumeRolePolicy UpdateRole",
             delete="DeleteRole ListInstanceProfilesForRole",
-            discover="ListRoles",
         ),
         Permissions("iam:", when="permissionsBoundary", update="PutRolePermissionsBoundary"),
         Permissions(
@@ -105,14 +105,33 @@ class Role(Entity[RoleFields]):
             iam.call("get_role_policy", RoleName=name, PolicyName=policy)
             for policy in iam.collect("list_role_policies", "PolicyNames", RoleName=name)
         ]
+        return self._found(role, inline, _attached(iam, name))
+
+    def observe(self, cloud: Cloud, resources: Sequence[Resource[RoleFields]]) -> Mapping[str, Found]:
+        """One list has the tags and policies, and the other the description and the session's length."""
+        detailed = {it["RoleId"]: it for it in details(cloud, "Role", len(resources))}
+        roles = cloud.client("iam").collect("list_roles", "Roles", MaxItems=1000) if detailed else ()
+        wanted = set(map(self.identify, resources))
+        return {
+            role["RoleName"]: self._found(
+                role | detail,
+                detail.get("RolePolicyList", ()),
+                sorted(it["PolicyArn"] for it in detail.get("AttachedManagedPolicies", ())),
+            )
+            for role in roles
+            if role["RoleName"] in wanted and (detail := detailed.get(role["RoleId"]))
+        }
+
+    def _found(self, role: Reply, inline: Iterable[Reply], attached: list[str]) -> Found:
+        name = role["RoleName"]
         values = {
             **self.api.from_api(role),
             "assumeRolePolicy": document_text(role["AssumeRolePolicyDocument"]),
             "inlinePolicy": [
                 {"name": policy["PolicyName"], "policy": document_text(policy["PolicyDocument"])}
-                for policy in inline
+                for policy in sorted(inline, key=lambda it: it["PolicyName"])
             ],
-            "managedPolicyArns": _attached(iam, name),
+            "managedPolicyArns": attached,
             "permissionsBoundary": role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn"),
         }
         return Found(

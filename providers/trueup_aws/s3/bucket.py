@@ -1,6 +1,6 @@
 """The bucket itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -20,8 +20,19 @@ from trueup.sdk import (
     Values,
     get_path,
 )
+from trueup_aws.bulk_tags import BULK_TAGS, tags_by_arn
 from trueup_aws.cloud import Cloud, Reply
-from trueup_aws.kind import TWO_VERSIONS, AwsKind, NameRule, Region, TagMap, given, tag_list, tag_map
+from trueup_aws.kind import (
+    TWO_VERSIONS,
+    WORTH_LISTING,
+    AwsKind,
+    NameRule,
+    Region,
+    TagMap,
+    given,
+    tag_list,
+    tag_map,
+)
 
 BUCKET_NAME = NameRule(
     r"(?!.*\.\.)(?!\d+\.\d+\.\d+\.\d+$)[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]",
@@ -94,6 +105,7 @@ class Bucket(AwsKind[BucketFields]):
             update="PutBucketTagging TagResource UntagResource",
             delete="DeleteBucket",
         ),
+        BULK_TAGS,
         Permissions(
             "s3:", when="objectLockEnabled", create="PutBucketObjectLockConfiguration PutBucketVersioning"
         ),
@@ -110,35 +122,31 @@ class Bucket(AwsKind[BucketFields]):
         bucket = OwnBucket(cloud, self.identify(resource), self.region(resource)).locate()
         if bucket is None:
             return None
-        name, region = bucket.name, bucket.region
         tagging = bucket.find("get_bucket_tagging", "NoSuchTagSet") or {}
-        values: dict[str, Any] = {"region": region, "tags": tag_map(tagging.get("TagSet"))}
+        values: dict[str, Any] = {"region": bucket.region, "tags": tag_map(tagging.get("TagSet"))}
         # A call and a permission of its own, for a field that few manifests have.
         if resource.values.get("objectLockEnabled") is not None:
             values["objectLockEnabled"] = bucket.has_object_lock()
+        return _found(cloud, bucket.name, values, _birth(cloud, bucket, resource, values["tags"]))
 
-        arn = f"arn:{cloud.partition}:s3:::{name}"
-        birth = _birth(cloud, bucket, resource, values["tags"])
-        return Found(
-            external_name=name,
-            values=values,
-            uid=birth["created"] if birth else None,
-            private=birth,
-            status={
-                "arn": arn,
-                "bucketDomainName": f"{name}.s3.{cloud.dns_suffix}",
-                "bucketRegion": region,
-                "bucketRegionalDomainName": f"{name}.s3.{region}.{cloud.dns_suffix}",
-                "id": name,
-            },
-            connection={"arn": arn, "id": name, "region": region},
-            unreadable=frozenset() if "objectLockEnabled" in values else frozenset({("objectLockEnabled",)}),
-        )
+    def observe(self, cloud: Cloud, resources: Sequence[Resource[BucketFields]]) -> Mapping[str, Found]:
+        wanted = {self.identify(it): it for it in resources if it.values.get("objectLockEnabled") is None}
+        if len(wanted) < WORTH_LISTING:
+            return {}
+        region = self.region(resources[0])
+        present = {
+            _arn(cloud, it["Name"]): it["Name"]
+            for it in _buckets_in(cloud, region)
+            if it["Name"] in wanted and it.get("BucketRegion", region) == region
+        }
+        return {
+            name: _found(cloud, name, {"region": region, "tags": tags}, _known_birth(wanted[name], tags))
+            for arn, tags in tags_by_arn(cloud, "s3", region, list(present)).items()
+            if (name := present.get(arn))
+        }
 
     def discover(self, cloud: Cloud, like: Resource[BucketFields]) -> Iterable[Listed]:
-        buckets = self.client(cloud, like).collect(
-            "list_buckets", "Buckets", BucketRegion=self.region(like), MaxBuckets=1000
-        )
+        buckets = _buckets_in(cloud, self.region(like))
         # Object Lock is read only where it is named.
         return [Listed(it["Name"], {"objectLockEnabled": False}) for it in buckets]
 
@@ -176,6 +184,33 @@ class Bucket(AwsKind[BucketFields]):
             bucket.find("delete_bucket", "NoSuchBucket")
 
 
+def _arn(cloud: Cloud, name: str) -> str:
+    return f"arn:{cloud.partition}:s3:::{name}"
+
+
+def _buckets_in(cloud: Cloud, region: str) -> list[Reply]:
+    return cloud.client("s3", region).collect("list_buckets", "Buckets", BucketRegion=region, MaxBuckets=1000)
+
+
+def _found(cloud: Cloud, name: str, values: Values, birth: Values | None) -> Found:
+    arn, region = _arn(cloud, name), values["region"]
+    return Found(
+        external_name=name,
+        values=values,
+        uid=birth["created"] if birth else None,
+        private=birth,
+        status={
+            "arn": arn,
+            "bucketDomainName": f"{name}.s3.{cloud.dns_suffix}",
+            "bucketRegion": region,
+            "bucketRegionalDomainName": f"{name}.s3.{region}.{cloud.dns_suffix}",
+            "id": name,
+        },
+        connection={"arn": arn, "id": name, "region": region},
+        unreadable=frozenset() if "objectLockEnabled" in values else frozenset({("objectLockEnabled",)}),
+    )
+
+
 def _tag_through_control(cloud: Cloud, bucket: OwnBucket, patch: Patch) -> None:
     """A bucket whose tags control access (ABAC) refuses the usual calls."""
     control = cloud.client("s3control", bucket.region)
@@ -193,14 +228,19 @@ def _birth(cloud: Cloud, bucket: OwnBucket, resource: Resource[BucketFields], ta
     """
     if not resource.token:
         return None
-    if tags and resource.private and resource.private["tags"] == tags:
-        return resource.private
+    if known := _known_birth(resource, tags):
+        return known
     try:
         listed = cloud.client("s3", bucket.region).collect("list_buckets", "Buckets", Prefix=bucket.name)
     except Denied:
         listed = []
     created = next((it["CreationDate"].isoformat() for it in listed if it["Name"] == bucket.name), None)
     return {"version": 1, "tags": tags, "created": created}
+
+
+def _known_birth(resource: Resource[BucketFields], tags: Values) -> Values | None:
+    birth = resource.private
+    return birth if resource.token and tags and birth and birth["tags"] == tags else None
 
 
 def _bucket_of(cloud: Cloud, found: Found) -> OwnBucket:

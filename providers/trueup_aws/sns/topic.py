@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic.alias_generators import to_camel
@@ -20,11 +21,13 @@ from trueup.sdk import (
     Reference,
     Resource,
     Sticky,
+    Values,
 )
 from trueup_aws.arns import require_local, resource_in
 from trueup_aws.attributes import AttributeKind
+from trueup_aws.bulk_tags import BULK_TAGS, tags_by_arn
 from trueup_aws.cloud import Cloud
-from trueup_aws.kind import NameRule, Region, TagMap, given, tag_list, tag_map
+from trueup_aws.kind import WORTH_LISTING, NameRule, Region, TagMap, given, tag_list, tag_map
 
 ABSENT = ("NotFound",)
 NO_ARCHIVE = "{}"
@@ -92,6 +95,7 @@ class TopicFields(Fields):
 
 
 FEEDBACK_ROLES = " ".join(to_camel(name) for name in TopicFields.model_fields if name.endswith("_role_arn"))
+ATTRIBUTES = frozenset(map(to_camel, TopicFields.model_fields)) - {"region", "tags", "fifoTopic"}
 
 
 class Topic(AttributeKind[TopicFields]):
@@ -109,12 +113,12 @@ class Topic(AttributeKind[TopicFields]):
     permissions = (
         Permissions(
             "sns:",
-            read="GetTopicAttributes ListTagsForResource",
+            read="GetTopicAttributes ListTagsForResource ListTopics",
             create="CreateTopic",
             update="SetTopicAttributes TagResource UntagResource",
             delete="DeleteTopic",
-            discover="ListTopics",
         ),
+        BULK_TAGS,
         Permissions("iam:", when=FEEDBACK_ROLES, update="PassRole"),
     )
 
@@ -135,14 +139,43 @@ class Topic(AttributeKind[TopicFields]):
         return None
 
     def read(self, cloud: Cloud, resource: Resource[TopicFields]) -> Found | None:
-        sns, name = self.client(cloud, resource), self.identify(resource)
-        arn = topic_arn(cloud, self.region(resource), resource.external_name or name)
-        reply = sns.find("get_topic_attributes", ABSENT, TopicArn=arn)
+        found = self._without_tags(cloud, resource)
+        if found is None:
+            return None
+        reply = self.client(cloud, resource).call("list_tags_for_resource", ResourceArn=found.status["arn"])
+        return _tagged(found, tag_map(reply.get("Tags")))
+
+    def observe(self, cloud: Cloud, resources: Sequence[Resource[TopicFields]]) -> Mapping[str, Found]:
+        """No list has a topic's attributes."""
+        if len(resources) < WORTH_LISTING:
+            return {}
+        wanted = {self._arn(cloud, it): it for it in resources}
+        topics = self.client(cloud, resources[0]).collect("list_topics", "Topics")
+        present = [it["TopicArn"] for it in topics if it["TopicArn"] in wanted]
+        tags = tags_by_arn(cloud, "sns", self.region(resources[0]), present)
+        return {
+            self.identify(wanted[arn]): self._found(
+                cloud,
+                wanted[arn],
+                self.values_from(wanted[arn], {}) | {"tags": tags[arn]},
+                unlisted=ATTRIBUTES,
+            )
+            for arn in present
+            if arn in tags
+        }
+
+    def read_rest(self, cloud: Cloud, resource: Resource[TopicFields], listed: Found) -> Found | None:
+        """AWS allows only ten calls a second for a topic's tags."""
+        found = self._without_tags(cloud, resource)
+        return found and _tagged(found, listed.values["tags"])
+
+    def _without_tags(self, cloud: Cloud, resource: Resource[TopicFields]) -> Found | None:
+        arn = self._arn(cloud, resource)
+        reply = self.client(cloud, resource).find("get_topic_attributes", ABSENT, TopicArn=arn)
         if reply is None:
             return None
         attributes = reply["Attributes"]
         values = self.values_from(resource, attributes)
-        values["tags"] = tag_map(sns.call("list_tags_for_resource", ResourceArn=arn).get("Tags"))
 
         # A topic always has a policy, so the one that `update` puts in place of none reads as none.
         is_default = JsonPolicy().matches(owner_only(arn, cloud.account), values.get("policy", ""))
@@ -152,14 +185,28 @@ class Topic(AttributeKind[TopicFields]):
             values.setdefault("archivePolicy", NO_ARCHIVE)
         if values["fifoTopic"]:
             values.setdefault("fifoThroughputScope", "Topic")
+        return self._found(cloud, resource, values, attributes.get("BeginningArchiveTime"))
 
-        status = {"arn": arn, "id": arn, "owner": cloud.account}
+    def _found(
+        self,
+        cloud: Cloud,
+        resource: Resource[TopicFields],
+        values: Values,
+        archived_since: str | None = None,
+        unlisted: frozenset[str] = frozenset(),
+    ) -> Found:
+        arn = self._arn(cloud, resource)
+        status = {"arn": arn, "id": arn, "owner": cloud.account, "beginningArchiveTime": archived_since}
         return Found(
-            external_name=name,
+            external_name=self.identify(resource),
             values=values,
-            status=given({**status, "beginningArchiveTime": attributes.get("BeginningArchiveTime")}),
+            status=given(status),
             connection={"arn": arn},
+            unlisted=unlisted,
         )
+
+    def _arn(self, cloud: Cloud, resource: Resource[TopicFields]) -> str:
+        return topic_arn(cloud, self.region(resource), resource.external_name or self.identify(resource))
 
     def discover(self, cloud: Cloud, like: Resource[TopicFields]) -> Iterable[Listed]:
         topics = self.client(cloud, like).collect("list_topics", "Topics")
@@ -182,6 +229,10 @@ class Topic(AttributeKind[TopicFields]):
 
     def delete(self, cloud: Cloud, resource: Resource[TopicFields], found: Found) -> None:
         self.client(cloud, resource).find("delete_topic", ABSENT, TopicArn=found.status["arn"])
+
+
+def _tagged(found: Found, tags: Mapping[str, str]) -> Found:
+    return replace(found, values={**found.values, "tags": tags})
 
 
 def topic_arn(cloud: Cloud, region: str, name_or_arn: str) -> str:
