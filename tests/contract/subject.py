@@ -7,7 +7,6 @@ from tests.support.manifests import manifest, topic
 from tests.support.permissions import taken
 from trueup.catalog import Catalog
 from trueup.permissions import Access, needs
-from trueup.plan.ledger import Ledger
 from trueup.reconcile.connections import Connections
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.preview import before_in
@@ -78,10 +77,10 @@ class Subject:
         (key,) = [
             it for it in state.desired.resources if (it.kind, it.name) == (self.case.kind, self.case.name)
         ]
-        facts = observer.prepare(key, state.desired, Ledger(state.records), state.outputs)
+        facts = observer.prepare(key, state.desired, state.ledger, state.outputs)
         self.cloud.forget()
         facts.kind.observe(observer.cloud(facts.manifest.kind_id, None), [facts.resource] * A_BATCH)
-        assert taken(self.cloud) - self._granted(state.records, Access.READ) == set()
+        assert taken(self.cloud) - self._granted(state.ledger, Access.READ) == set()
 
     def look(self):
         return self.case.look(self.cloud)

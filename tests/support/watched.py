@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.manifests import topic
 from trueup.catalog import Catalog
+from trueup.mappings import difference
 from trueup.metrics.calls import CountingCatalog
 from trueup.metrics.figures import Figures
 from trueup.reconcile.engine import Engine, Options
@@ -110,7 +111,9 @@ class Watched:
                 self.store.put_record(replace(record, id=key.name, key=key, manifest=manifest, place=place))
                 self.store.put_status(key, replace(status, external_name=key.name))
                 self.store.add_event(key, replace(event, change=replace(event.change, key=key)), entry)
-            self.store.replace_desired(old, replace(old, resources=resources))
+            self.store.replace_desired(
+                old, replace(old, resources=resources), difference(old.resources, resources)
+            )
 
     def serve(self, *, token=TOKEN, as_if_on="127.0.0.1", public_url=""):
         """A client. The server is on loopback, whatever address its guard is told of."""

@@ -18,11 +18,10 @@ from trueup.cli.validate import problem_lines
 from trueup.compose.remotes import Remotes
 from trueup.feedback.comment import report
 from trueup.forge.interface import State
-from trueup.manifests.objects import Key
 from trueup.plan.changes import Plan
 from trueup.reconcile.planner import Before
 from trueup.reconcile.preview import Preview, Previewer, before_in
-from trueup.reconcile.survey import Each, Examine, Finding, in_parallel
+from trueup.reconcile.survey import Each, Finding, T, U, in_parallel
 from trueup.secrets.store import open_store
 from trueup.source.snapshot import Source
 from trueup.spelling import count
@@ -110,11 +109,11 @@ def _preview(
 def _with_progress(say: Callable[[str], None]) -> Each:
     done = 0
 
-    def each(examine: Examine, keys: list[Key]) -> Iterable[Finding]:
+    def each(work: Callable[[T], U], items: list[T]) -> Iterable[U]:
         nonlocal done
-        for finding in in_parallel(examine, keys):
-            done += 1
+        for outcome in in_parallel(work, items):
+            done += isinstance(outcome, Finding)
             say(f"reading the cloud: {count(done, 'resource')} so far")
-            yield finding
+            yield outcome
 
     return each

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import structlog
@@ -24,6 +24,7 @@ from trueup.manifests.contents import Contents
 from trueup.manifests.files import FileReader
 from trueup.manifests.objects import Declaration, Instance, Key, Managed
 from trueup.manifests.problems import Problem
+from trueup.mappings import lacking
 
 log = structlog.get_logger()
 
@@ -50,6 +51,9 @@ class Composer:
         self._done: dict[Key, _Done] = {}
         self._functions: dict[bool, tuple[tuple[FunctionPackage, ...], Functions]] = {}
         self._checked: dict[Key, tuple[object, list[Problem]]] = {}
+        # What all of `_done` was last checked against, besides its own inputs and the world.
+        self._basis: object = None
+        self._roots: Collection[Key] = ()
 
     def library(self, contents: Contents, packages: Iterable[FunctionPackage], *, untrusted: bool) -> Library:
         declared = tuple(packages)
@@ -61,15 +65,31 @@ class Composer:
     def check(self, library: Library) -> list[Problem]:
         return list(library.check(self._checked))
 
+    def is_concerned_with(self, changed: Collection[Key]) -> bool:
+        """Whether a render could come out otherwise now that these composites or resources have changed."""
+        if self._basis is None or any(key in self._roots for key in changed):
+            return True
+        return any(done.inquiry.looks_around for done in self._done.values())
+
     def expand(self, library: Library, world: World) -> dict[Key, Expansion]:
+        checked_against, self._basis = self._basis, None
+        if checked_against != library.basis:
+            world = replace(world, stale=None)
+        expansions = self._expand(library, world)
+        self._basis, self._roots = library.basis, expansions.keys()
+        return expansions
+
+    def _expand(self, library: Library, world: World) -> dict[Key, Expansion]:
         roots, previous = library.contents.every(Composite), world.previous
         family, down = Family(previous), dict[object, Expansion]()
         visible = _visible(world)
         answers = Answers(library, world, visible)
         expansions = {root.key: self._expansion(root, answers, family, down) for root in roots}
-        self._done = {key: done for key, done in self._done.items() if key in expansions}
+        for key in lacking(self._done, expansions):
+            del self._done[key]
 
-        curious = [it for it in roots if it.key in self._done and self._done[it.key].inquiry.looks_around]
+        looking = {key for key, done in self._done.items() if done.inquiry.looks_around}
+        curious = [it for it in roots if it.key in looking] if looking else []
         for _ in range(_MOST_LOOKS if curious else 0):
             drafts = [
                 *library.contents.drafts.values(),
@@ -99,7 +119,7 @@ class Composer:
         setting = world.owner, world.untrusted, world.secrets is None, root.location, earlier
         done = self._done.get(root.key)
         if done and (
-            done.setting != setting or any(declarations.get(k) != it for k, it in done.inputs.items())
+            done.setting != setting or [*map(declarations.get, done.inputs)] != [*done.inputs.values()]
         ):
             done = None
 
@@ -138,9 +158,9 @@ class Composer:
         is_quiet = (
             world.stale is not None
             and done.expansion.root.key not in world.stale
-            and not inquiry.looks_around
+            and not (inquiry.looks_around or inquiry.asks_after_others)
         )
-        if is_quiet and inquiry.answers.library.contents is answers.library.contents:
+        if is_quiet:
             inquiry.answers = answers
             return True
         return inquiry.still_holds(answers)

@@ -203,7 +203,7 @@ class Expander:
             return False
         if self.inquiry.looks_around:
             return isinstance(error, _Flawed) and error.structural
-        if (was and not was.trouble) or not (self._world.seen or self._world.secrets):
+        if (was and not was.trouble) or not (self._world.secrets or self._world.seen):
             return True
         blind = Answers(self.inquiry.answers.library, World(owner=self._world.owner), ())
         expansion = Expander(self.root, Inquiry(blind), Family(World().previous), self.files).expand()

@@ -55,7 +55,7 @@ class Answers:
 
     def unreadable(self, key: Key) -> bool:
         """For a composite, whether any of its resources is."""
-        return key in self.world.unreadable or key in self._above_unreadable
+        return bool(self.world.unreadable) and (key in self.world.unreadable or key in self._above_unreadable)
 
     def secret(self, name: SecretName) -> dict[str, str]:
         return self.world.secrets.read(name) if self.world.secrets else {}
@@ -99,19 +99,20 @@ class Inquiry:
     answers: Answers
     used: set[Key] = field(default_factory=set)
     """The declarations that the render has used."""
+    looks_around: bool = False
+    """Whether the render depends on objects other than its own, and the library."""
+    asks_after_others: bool = False
+    """Whether it depends on which other claims and composites Git has."""
     _given: dict[tuple[Any, ...], Any] = field(default_factory=dict, repr=False)
 
     def ask(self, question: Callable[..., T], *arguments: object) -> T:
         """`question` is a method of `Answers`. The first answer stands for the whole render."""
         if (question, *arguments) not in self._given:
             self._given[question, *arguments] = question(self.answers, *arguments)
+            self.looks_around |= question is Answers.objects
+            self.asks_after_others |= question is Answers.has_left
         answer: T = self._given[question, *arguments]
         return answer
-
-    @property
-    def looks_around(self) -> bool:
-        """Whether the render depends on objects other than its own, and the library."""
-        return any(question is Answers.objects for question, *_ in self._given)
 
     def looked_up(self) -> dict[Key, bool]:
         """The composites and resources that the render has looked at, and whether each is Ready."""

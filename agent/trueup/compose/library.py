@@ -30,6 +30,18 @@ class Library:
         for it in sorted(contents.every(Composition), key=lambda it: it.key):
             self.compositions[it.composite_api_version.rpartition("/")[0], it.composite_kind].append(it)
 
+    @property
+    def basis(self) -> object:
+        """Equal if every claim and composite would find the same here."""
+        compositions = [it for _, listed in sorted(self.compositions.items()) for it in listed]
+        return (
+            self.contents.definitions,
+            compositions,
+            self.environments,
+            self.packages,
+            self.contents.secrets,
+        )
+
     def check(self, checked: dict[Key, tuple[object, list[Problem]]]) -> Iterator[Problem]:
         """`checked` keeps each Composition's problems from one commit to the next."""
         for composition in (it for listed in self.compositions.values() for it in listed):

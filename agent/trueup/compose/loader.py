@@ -1,14 +1,16 @@
 """A snapshot, turned into the desired state or into the reasons to refuse it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from trueup.catalog import Catalog
 from trueup.compose.attachments import attach_folders
 from trueup.compose.composer import Composer
-from trueup.compose.expansion import Expansion
+from trueup.compose.expansion import Expansion, Made
 from trueup.compose.remotes import Remotes
+from trueup.compose.tree import Family
 from trueup.compose.world import World
 from trueup.manifests.compositions import FunctionPackage
 from trueup.manifests.contents import ContentReader, Contents, is_first
@@ -19,6 +21,7 @@ from trueup.manifests.objects import (
     Desired,
     Instance,
     Key,
+    Managed,
     Object,
     Package,
     ProviderConfig,
@@ -26,6 +29,8 @@ from trueup.manifests.objects import (
     Usage,
 )
 from trueup.manifests.problems import Problem, Report
+from trueup.manifests.targets import Surroundings
+from trueup.mappings import difference
 from trueup.source.snapshot import Snapshot
 from trueup.spelling import did_you_mean, listing
 
@@ -72,6 +77,9 @@ class Loader:
         self._catalog = catalog
         self.reader = ContentReader(catalog)
         self.composer = Composer(catalog, self.reader.files, remotes or Remotes())
+        self._linker = Linker(catalog)
+        # For each Usage, a resource that it was last seen to protect.
+        self._protected: dict[Key, Key | None] = {}
         self._last: tuple[Contents, Loaded] | None = None
 
     def load(
@@ -96,7 +104,7 @@ class Loader:
             expansions = self.composer.expand(library, world)
             if trusted is None and self._last and self._last[0] is contents:
                 last = self._last[1]
-                if all(last.expansions.get(key) is it for key, it in expansions.items()):
+                if not difference(last.expansions, expansions).replaced:
                     return replace(last, world=world)
             report = Report()
             desired, as_written = self._link(
@@ -123,26 +131,30 @@ class Loader:
     def _link(
         self, contents: Contents, expansions: Mapping[Key, Expansion], report: Report, trusted: Desired | None
     ) -> tuple[Desired, Desired | None]:
-        first: dict[Key, Object] = {key: it.manifest for key, it in contents.drafts.items()} | {
-            **contents.others
-        }
-        drafts, usages = dict(contents.drafts), contents.every(Usage)
-        instances = {key: it.root for key, it in expansions.items()}
-        for it in expansions.values():
-            drafts |= {
-                draft.manifest.key: draft for draft in it.drafts if is_first(draft.manifest, first, report)
-            }
-            usages += [usage for usage in it.usages if is_first(usage, first, report)]
-            instances |= {other.key: other for other in it.instances[1:] if is_first(other, first, report)}
+        made = [it for expansion in expansions.values() for it in expansion.made]
+        refused = _duplicates(contents, made, report)
+        drafts = {**contents.drafts}
+        usages, instances = contents.every(Usage), {key: it.root for key, it in expansions.items()}
+        for key, it in made:
+            if id(it) in refused:
+                continue
+            if isinstance(it, Draft):
+                drafts[key] = it
+            elif isinstance(it, Instance):
+                instances[key] = it
+            else:
+                usages.append(it)
 
         configs = {it.key: it for it in contents.every(ProviderConfig)}
-        unfinished = tuple(key for key, it in expansions.items() if it.root.uncertain)
+        around = Surroundings(
+            configs=tuple(configs.values()),
+            doubtful=contents.doubtful,
+            unfinished=tuple(key for key, it in expansions.items() if it.root.uncertain),
+        )
         desired = Desired(
             commit=contents.commit,
             origin=contents.origin,
-            resources=Linker(
-                self._catalog, report, drafts, configs.values(), contents.doubtful, unfinished
-            ).link(),
+            resources=self._linker.link(drafts, around, report),
             configs=configs,
             packages=tuple(contents.every(Package)),
             usages=tuple(usages),
@@ -151,7 +163,7 @@ class Loader:
         )
         desired = attach_folders(self._catalog, desired, contents, report)
         self._check_usages(contents, desired, report)
-        _check_secrets(drafts, expansions, report)
+        _check_secrets(self._linker.writers, expansions, report)
         if trusted is None:
             return desired, None
 
@@ -159,13 +171,9 @@ class Loader:
         kept = {key: config for key, config in trusted.configs.items() if key in configs}
         confined = replace(desired, configs=kept, packages=trusted.packages)
         if trusted.configs != configs and not report.errors:
-            again = Report()
-            linker = Linker(
-                self._catalog, again, drafts, trusted.configs.values(), contents.doubtful, unfinished
-            )
-            confined = attach_folders(
-                self._catalog, replace(confined, resources=linker.link()), contents, again
-            )
+            again, around = Report(), replace(around, configs=tuple(trusted.configs.values()))
+            confined = replace(confined, resources=Linker(self._catalog).link(drafts, around, again))
+            confined = attach_folders(self._catalog, confined, contents, again)
             for problem in again.problems:
                 report.error(problem.location, f"with the base's ProviderConfigs, {problem.message}{_FIRST}")
         return confined, desired
@@ -179,15 +187,43 @@ class Loader:
                 hint = did_you_mean(kind, defined) or did_you_mean(group, self._catalog.groups)
                 report.error(usage.location, f"{usage.key} names {kind}, which no provider or XRD has{hint}")
             # Not an error: it may be what keeps a resource that has left Git from being deleted.
-            if not usage.composed and not any(map(usage.of.matches, desired.resources.values())):
+            if not usage.composed and not self._protects_something(usage, desired):
                 report.warn(usage.location, f"{usage.key} protects nothing that is in Git")
 
+    def _protects_something(self, usage: Usage, desired: Desired) -> bool:
+        last = self._protected.get(usage.key)
+        likely = [desired.resources[last]] if last and last in desired.resources else []
+        match = next(filter(usage.of.matches, chain(likely, desired.resources.values())), None)
+        self._protected[usage.key] = match.key if match else None
+        return match is not None
 
-def _check_secrets(drafts: Mapping[Key, Draft], expansions: Mapping[Key, Expansion], report: Report) -> None:
-    writers = {it.manifest.connection_secret: key for key, it in drafts.items()}
+
+def _duplicates(contents: Contents, made: Sequence[tuple[Key, Made]], report: Report) -> set[int]:
+    """The ids of the composed objects whose key is taken already."""
+    keys = dict(made).keys()
+    if (
+        len(keys) == len(made)
+        and keys.isdisjoint(contents.drafts.keys())
+        and keys.isdisjoint(contents.others.keys())
+    ):
+        return set()
+    first: dict[Key, Object] = {
+        **{key: it.manifest for key, it in contents.drafts.items()},
+        **contents.others,
+    }
+    return {
+        id(it) for _, it in made if not is_first(it.manifest if isinstance(it, Draft) else it, first, report)
+    }
+
+
+def _check_secrets(
+    resources: Mapping[SecretName, Managed], expansions: Mapping[Key, Expansion], report: Report
+) -> None:
+    writers: dict[SecretName, Key] = {}
     for key, expansion in expansions.items():
-        for name in sorted(expansion.secrets):
-            if (first := writers.setdefault(name, key)) != key:
+        for name in sorted(expansion.secrets) if expansion.secrets else ():
+            first = resources[name].key if name in resources else writers.setdefault(name, key)
+            if first != key:
                 report.error(expansion.root.location, f"{key} writes the secret {name}, and so does {first}")
 
 
@@ -235,14 +271,18 @@ def _of_renders(expansions: Mapping[Key, Expansion]) -> Iterator[Problem]:
 
 def _renamings(expansions: Mapping[Key, Expansion], world: World) -> Iterator[Problem]:
     """Safety rule 6. An edit to one of these looks harmless, and would replace every resource."""
-    made = {
-        it.composed.root for key, it in world.previous.resources.items() if it.composed and key in world.seen
-    }
-    for key in made & expansions.keys():
-        was, now = (_naming(it, world.owner) for it in (world.previous.instances[key], expansions[key].root))
-        for what in (name for name in was if was[name] != now[name]):
-            message = f"{key} has resources, whose names follow from {what}, so that has to stay as it was"
-            yield Problem(expansions[key].root.location, message)
+    previous = world.previous
+    for key, expansion in expansions.items():
+        was, now = previous.instances.get(key), expansion.root
+        if was is None or (was.annotations, was.spec) == (now.annotations, now.spec):
+            continue
+        before, after = _naming(was, world.owner), _naming(now, world.owner)
+        if before != after and any(it.key in world.seen for it in Family(previous).resources(key)):
+            for what in (name for name in before if before[name] != after[name]):
+                message = (
+                    f"{key} has resources, whose names follow from {what}, so that has to stay as it was"
+                )
+                yield Problem(now.location, message)
 
 
 def _naming(root: Instance, owner: str) -> dict[str, object]:

@@ -14,7 +14,6 @@ from trueup.manifests.objects import Key, Managed
 from trueup.manifests.shapes import as_manifest, shaped
 from trueup.plan.diff import Leaf, differences, leaves
 from trueup.plan.facts import Facts
-from trueup.plan.ledger import Ledger
 from trueup.reconcile.observer import Observer, Outputs, at_provider
 from trueup.reconcile.planner import Before
 from trueup.reconcile.survey import PATIENT, survey
@@ -22,7 +21,7 @@ from trueup.sdk import EXTERNAL_NAME, Default, Found, Reference, Shape, get_path
 
 
 def as_it_is(observer: Observer, before: Before, key: Key) -> Document:
-    desired, ledger = before.desired, Ledger(before.records)
+    desired, ledger = before.desired, before.ledger
     findings = survey(replace(observer, observe_only=True), desired, [key], ledger, {}, map, PATIENT)
     facts = findings[key].facts
     if facts is None:

@@ -207,7 +207,7 @@ class PullPlans:
         with books.lock:
             return Before(
                 desired=books.desired,
-                records=list(books.ledger),
+                ledger=books.ledger.copy(),
                 holds=books.store.holds(),
                 statuses=dict(books.statuses),
             )

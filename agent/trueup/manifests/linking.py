@@ -1,211 +1,156 @@
-"""What can be checked only with the whole commit in view: references, ProviderConfigs, duplicates."""
+"""What can be checked only with the whole commit in view: references, cycles, duplicates."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from operator import is_
 
 from trueup.catalog import Catalog
-from trueup.deadline import check_time
-from trueup.manifests.fields import Pointer, siblings
 from trueup.manifests.managed import Draft
-from trueup.manifests.objects import Key, Link, Managed, ProviderConfig, SecretName
-from trueup.manifests.problems import Report
+from trueup.manifests.objects import Key, Link, Managed, SecretName
+from trueup.manifests.problems import Problem, Report
 from trueup.manifests.resolve import as_resource, is_unknown, resolve, unknown
-from trueup.sdk import Required, Shape, Unique, format_path
-from trueup.spelling import did_you_mean, listing
+from trueup.manifests.targets import Candidates, Surroundings, TargetFinder, found_as, sought_by
+from trueup.mappings import difference
+from trueup.sdk import Unique
+
+_Place = tuple[object, ...]
 
 
 class Linker:
-    def __init__(
-        self,
-        catalog: Catalog,
-        report: Report,
-        drafts: Mapping[Key, Draft],
-        configs: Iterable[ProviderConfig],
-        doubtful: frozenset[str],
-        unfinished: tuple[Key, ...] = (),
-    ) -> None:
-        """`unfinished` are the composites that may yet compose more, which a composed resource may name."""
+    """It keeps the last commit that had no error, and links again only what a change can reach."""
+
+    def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._report = report
-        self._drafts = drafts
-        # A name that stands in a broken file is not reported missing as well.
-        self._doubtful = doubtful
-        self._unfinished = unfinished
+        self._begin(Surroundings(configs=(), doubtful=frozenset()))
+
+    def _begin(self, around: Surroundings) -> None:
+        self._around = around
+        self._drafts: Mapping[Key, Draft] = {}
+        self._candidates = Candidates()
+        # Each comes after all that it refers to.
+        self._linked: dict[Key, Managed] = {}
         self._early: set[Key] = set()
-        self._configs: dict[tuple[str, str], list[ProviderConfig]] = defaultdict(list)
-        for config in configs:
-            self._configs[config.provider, config.key.name].append(config)
-        self._by_kind: dict[tuple[str, str], dict[str, Managed]] = defaultdict(dict)
-        self._by_parent: dict[Key, list[Managed]] = defaultdict(list)
-        for key, draft in drafts.items():
-            self._by_kind[draft.manifest.kind_id, key.namespace][key.name] = draft.manifest
-            if draft.manifest.composed:
-                self._by_parent[draft.manifest.composed.parent].append(draft.manifest)
+        self._warnings: dict[Key, Problem] = {}
+        # What each resource is called in the cloud, where that puts it, and who is there.
+        self._names: dict[Key, str] = {}
+        self._places: dict[Key, _Place] = {}
+        self._holders: dict[_Place, Managed] = {}
+        # What each resource looks for among the others, and the same the other way round.
+        self._sought: dict[Key, set[object]] = {}
+        self._seekers: dict[object, set[Key]] = {}
+        self.writers: dict[SecretName, Managed] = {}
+        """Of connection secrets."""
 
-    def link(self) -> dict[Key, Managed]:
+    def link(self, drafts: Mapping[Key, Draft], around: Surroundings, report: Report) -> dict[Key, Managed]:
         """Every resource with its links and its config, each after all that it refers to."""
-        linked = {key: self._link(draft) for key, draft in self._drafts.items()}
-        linked = self._in_order(linked)
-        self._check_connection_secrets(linked.values())
-        return self._in_order(self._identify(linked))
+        if self._can_go_on(around):
+            trial = Report()
+            self._follow(drafts, around, trial)
+            if not trial.errors:
+                report.problems += self._warnings.values()
+                return self._linked
+        # Which of two manifests is blamed must not depend on what came before.
+        self._begin(around)
+        errors = report.errors
+        self._follow(drafts, around, report)
+        report.problems += self._warnings.values()
+        if report.errors > errors or around.doubtful:
+            self._drafts = {}
+        return self._linked
 
-    def _link(self, draft: Draft) -> Managed:
-        check_time()
-        if draft.config_name is None:
-            return self._keep(draft.manifest)
-        links = []
-        for pointer in draft.pointers:
-            if targets := self._targets(draft.manifest, pointer):
-                link = Link(
-                    path=pointer.path[2:],
-                    sibling=siblings(pointer.field)[0],
-                    value=pointer.reference.value,
-                    targets=targets,
-                    many=pointer.field.shape is Shape.LIST,
-                    parent=pointer.reference.parent,
-                    initial=pointer.path[1] == "initProvider",
-                )
-                links.append(link)
-        after = tuple(dict.fromkeys(target for link in links for target in link.targets))
-        linked = replace(draft.manifest, links=tuple(links), after=after, config=self._config(draft))
-        return (
-            replace(linked, awaits=linked.awaits or self._unfinished) if linked.key in self._early else linked
-        )
+    def _can_go_on(self, around: Surroundings) -> bool:
+        old, new = self._around.configs, around.configs
+        return bool(self._drafts) and not around.doubtful and len(old) == len(new) and all(map(is_, old, new))
 
-    def _keep(self, manifest: Managed) -> Managed:
-        links = tuple(it for it in manifest.links if all(target in self._drafts for target in it.targets))
-        needed = [target for link in manifest.links for target in link.targets]
-        config = manifest.config
-        if config:
-            named = self._configs.get((config.provider, config.key.name), [])
-            config = next((it for it in named if it.key == config.key), None)
-        gone = [key for key in needed if key not in self._drafts]
-        gone += [manifest.config.key] if manifest.config and config is None else []
-        if gone and not self._doubtful:
-            self._report.error(
-                manifest.location, f"{manifest.key} still needs {listing(gone)}, which is gone"
-            )
-        after = tuple(dict.fromkeys(target for link in links for target in link.targets))
-        return replace(manifest, links=links, after=after, config=config)
+    def _follow(self, drafts: Mapping[Key, Draft], around: Surroundings, report: Report) -> None:
+        earlier, self._drafts = self._drafts, {}
+        replaced, gone = difference(earlier, drafts)
+        versions = [earlier[key].manifest for key in (*replaced, *gone) if key in earlier]
+        for manifest in versions:
+            self._candidates.remove(manifest)
+        for key in replaced:
+            self._candidates.add(drafts[key].manifest)
 
-    def _targets(self, manifest: Managed, pointer: Pointer) -> tuple[Key, ...]:
-        if pointer.selector is not None:
-            return self._selected(manifest, pointer, pointer.selector)
-        targets = []
-        for ref in pointer.refs:
-            candidates = self._candidates(manifest, pointer, ref)
-            if ref["name"] in candidates:
-                targets.append(candidates[ref["name"]].key)
-            elif not _optional(pointer, ref) and ref["name"] not in self._doubtful:
-                hint = self._why_missing(pointer, ref["name"]) or did_you_mean(ref["name"], candidates)
-                message = f"refers to {_kind(pointer)}/{ref['name']}, which is not in Git{hint}"
-                self._miss(manifest, pointer, message)
-        return tuple(targets)
+        changed = {*replaced, *gone, *(self._early if around.unfinished != self._around.unfinished else ())}
+        changed |= self._seeking(it for manifest in versions for it in found_as(manifest))
+        # The last result is in use, so it stays as it is.
+        self._linked = self._linked.copy()
+        while changed:
+            reached = self._reach(changed, drafts)
+            finder = TargetFinder(self._catalog, report, drafts, self._candidates, around)
+            self._link_again(reached, drafts, finder, report)
+            # A part may name its parent by a name that has only now come to be.
+            changed = self._seeking(self._places[key] for key in reached if key in self._places) - reached
+        # Only now, so that whatever is raised makes the next commit begin afresh.
+        self._drafts, self._around = drafts, around
 
-    def _selected(self, manifest: Managed, pointer: Pointer, selector: dict[str, Any]) -> tuple[Key, ...]:
-        labels = selector.get("matchLabels", {}).items()
-        candidates: Iterable[Managed] = self._candidates(manifest, pointer, selector).values()
-        if selector.get("matchControllerRef"):
-            if manifest.composed is None:
-                self._fail(
-                    manifest, pointer, "has matchControllerRef, which can match only inside a Composition"
-                )
-                return ()
-            siblings = self._by_parent[manifest.composed.parent]
-            candidates = [it for it in siblings if it.kind_id == pointer.reference.kind]
-        matches = sorted(it.key for it in candidates if labels <= it.labels.items() and it is not manifest)
-        if len(matches) > 1 and pointer.field.shape is not Shape.LIST:
-            message = f"needs one {_kind(pointer)}, and its selector matches {listing(matches)}"
-            self._fail(manifest, pointer, message)
-        elif not matches and not _optional(pointer, selector) and _kind(pointer) not in self._doubtful:
-            message = f"has a selector that matches no {_kind(pointer)}{self._why_missing(pointer)}"
-            self._miss(manifest, pointer, message)
-        return tuple(matches)
+    def _seeking(self, things: Iterable[object]) -> set[Key]:
+        return {key for thing in things for key in self._seekers.get(thing, ())} if self._seekers else set()
 
-    def _candidates(self, manifest: Managed, pointer: Pointer, ref: dict[str, Any]) -> dict[str, Managed]:
-        namespace = ref.get("namespace", manifest.key.namespace) if manifest.key.namespace else ""
-        return self._by_kind.get((pointer.reference.kind, namespace), {})
+    def _reach(self, changed: set[Key], drafts: Mapping[Key, Draft]) -> set[Key]:
+        reached, latest = set(changed), changed
+        while latest:
+            things = (it for key in latest if key in drafts for it in found_as(drafts[key].manifest))
+            places = (self._places[key] for key in latest if key in self._places)
+            latest = (self._seeking(things) | self._seeking(places)) - reached
+            reached |= latest
+        return reached
 
-    def _why_missing(self, pointer: Pointer, name: str | None = None) -> str:
-        if self._catalog.get(pointer.reference.kind) is None:
-            return f"; Trueup has no kind {pointer.reference.kind} yet, so give {pointer.field.name} itself"
-        for (kind_id, namespace), manifests in self._by_kind.items():
-            if kind_id == pointer.reference.kind and name in manifests:
-                there = f"in the namespace {namespace}" if namespace else "cluster-scoped"
-                return f" within its reach; the one of that name is {there}"
-        return ""
+    def _link_again(
+        self, keys: set[Key], drafts: Mapping[Key, Draft], finder: TargetFinder, report: Report
+    ) -> None:
+        earlier = {key: self._forget(key) for key in keys if key in self._linked}
+        linked = {key: finder.link(drafts[key]) for key in sorted(keys) if key in drafts}
+        self._early |= finder.early
+        for key in linked:
+            self._seek(key, sought_by(drafts[key]))
+        linked = _in_order(linked, report)
+        self._check_connection_secrets(linked.values(), report)
+        for key, it in _in_order(self._identify(linked, drafts, report), report).items():
+            was = earlier.get(key)
+            self._linked[key] = was if was and (was, was.location) == (it, it.location) else it
 
-    def _miss(self, manifest: Managed, pointer: Pointer, message: str) -> None:
-        if manifest.composed and self._unfinished and self._catalog.get(pointer.reference.kind):
-            self._early.add(manifest.key)
-        else:
-            self._fail(manifest, pointer, message)
+    def _seek(self, key: Key, things: Iterable[object]) -> None:
+        for thing in things:
+            self._sought.setdefault(key, set()).add(thing)
+            self._seekers.setdefault(thing, set()).add(key)
 
-    def _fail(self, manifest: Managed, pointer: Pointer, message: str) -> None:
-        whose = f"its {manifest.key.kind} {manifest.composed.name!r}: " if manifest.composed else ""
-        self._report.error(pointer.at, f"{whose}{format_path(pointer.path)} {message}")
+    def _forget(self, key: Key) -> Managed:
+        for thing in self._sought.pop(key, ()):
+            self._seekers[thing].remove(key)
+            if not self._seekers[thing]:
+                del self._seekers[thing]
+        self._early.discard(key)
+        self._warnings.pop(key, None)
+        self._names.pop(key, None)
+        if place := self._places.pop(key, None):
+            self._holders.pop(place, None)
+        manifest = self._linked.pop(key)
+        if manifest.connection_secret:
+            self.writers.pop(manifest.connection_secret, None)
+        return manifest
 
-    def _config(self, draft: Draft) -> ProviderConfig | None:
-        provider, name = self._catalog[draft.manifest.kind_id].provider, draft.config_name or "default"
-        named = self._configs.get((provider.name, name), [])
-        legacy = [it for it in named if it.key.group == provider.domain]
-        cluster = [it for it in named if it.key.kind == "ClusterProviderConfig"]
-        local = [it for it in named if it.key.namespace == draft.written_namespace]
-        modern = {"ProviderConfig": local, "ClusterProviderConfig": cluster, None: cluster or local}
-        fitting = modern[draft.config_kind]
-        if not draft.manifest.key.namespace:
-            fitting = legacy or fitting or named
-        if len(fitting) == 1:
-            return fitting[0]
-
-        if named:
-            # Falling back to the machine's own credentials here could reach the wrong account.
-            places = listing(f"{it.key.kind} of {it.key.group} at {it.location}" for it in named)
-            message = f"cannot tell which config {name!r} serves {draft.manifest.key}; there is {places}"
-            self._report.error(draft.config_at, f"{message}. Match its group, kind and namespace")
-        elif name != "default" and name not in self._doubtful:
-            hint = did_you_mean(name, [other for owner, other in self._configs if owner == provider.name])
-            self._report.error(draft.config_at, f"ProviderConfig/{name} is not in Git{hint}")
-        return None
-
-    def _in_order(self, linked: dict[Key, Managed]) -> dict[Key, Managed]:
-        graph = {key: list(manifest.after) for key, manifest in sorted(linked.items())}
-        while True:
-            try:
-                return {key: linked[key] for key in TopologicalSorter(graph).static_order()}
-            except CycleError as error:
-                cycle = error.args[1][::-1]
-                way = " -> ".join(map(str, cycle))
-                self._report.error(linked[cycle[0]].location, f"references form a cycle: {way}")
-                # Cut it, to find the commit's other problems too.
-                graph[cycle[0]].remove(cycle[1])
-                after = tuple(graph[cycle[0]])
-                linked[cycle[0]] = replace(linked[cycle[0]], after=after)
-
-    def _check_connection_secrets(self, manifests: Iterable[Managed]) -> None:
-        writers: dict[SecretName, Managed] = {}
+    def _check_connection_secrets(self, manifests: Iterable[Managed], report: Report) -> None:
         for manifest in manifests:
             if manifest.connection_secret:
-                first = writers.setdefault(manifest.connection_secret, manifest)
+                first = self.writers.setdefault(manifest.connection_secret, manifest)
                 if first is not manifest:
                     clash = f"writes the connection secret {manifest.connection_secret}"
                     message = f"{manifest.key} {clash}, and so does {first.key} at {first.location}"
-                    self._report.error(manifest.location, message)
+                    report.error(manifest.location, message)
 
-    def _identify(self, linked: dict[Key, Managed]) -> dict[Key, Managed]:
+    def _identify(
+        self, linked: dict[Key, Managed], drafts: Mapping[Key, Draft], report: Report
+    ) -> dict[Key, Managed]:
         """Refuse two manifests for one cloud resource, and put each part after the parent that it names."""
-        names: dict[Key, str] = {}
-        holders: dict[tuple[object, ...], Managed] = {}
-        parents: dict[Key, tuple[object, ...]] = {}
+        parents: dict[Key, _Place] = {}
 
         def predict(link: Link, target: Key) -> str:
-            return names.get(target, unknown(target)) if link.parent else unknown(target)
+            return self._names.get(target, unknown(target)) if link.parent else unknown(target)
 
         for key, manifest in linked.items():
-            draft = self._drafts[key]
+            draft = drafts[key]
             if not draft.valid or len(manifest.links) < max(len(draft.pointers), len(draft.manifest.links)):
                 continue
             kind = self._catalog[manifest.kind_id].kind
@@ -213,13 +158,13 @@ class Linker:
             name = kind.identify(resource)
             if name is None:
                 continue
-            names[key] = name
-            linked[key] = replace(manifest, cloud_name=None if is_unknown(name) else name)
+            linked[key] = manifest = replace(manifest, cloud_name=None if is_unknown(name) else name)
             scope = kind.account(resource) or (manifest.config and manifest.config.key), kind.region(resource)
-            first = holders.setdefault(self._place(manifest.kind_id, name, *scope), manifest)
+            self._names[key], self._places[key] = name, self._place(manifest.kind_id, name, *scope)
+            first = self._holders.setdefault(self._places[key], manifest)
             if first is not manifest:
                 message = f"{key} names the same cloud resource, {name}, as {first.key} at {first.location}"
-                self._report.error(manifest.location, message)
+                report.error(manifest.location, message)
             if kind.schema.parent:
                 field, reference = kind.schema.parent
                 value, entry = resource.values.get(field), self._catalog.get(reference.kind)
@@ -227,8 +172,9 @@ class Linker:
                 parents[key] = self._place(reference.kind, parent, *scope)
 
         for key, place in parents.items():
-            if place in holders:
-                linked[key] = self._under(linked[key], holders[place])
+            self._seek(key, [place])
+            if place in self._holders:
+                linked[key] = self._under(linked[key], self._holders[place])
         return linked
 
     def _under(self, part: Managed, parent: Managed) -> Managed:
@@ -236,19 +182,29 @@ class Linker:
         rival = named[1].rival if named else None
         if rival in parent.values or any(link.path == (rival,) and not link.initial for link in parent.links):
             message = f"{parent.key} sets {rival}, which undoes {part.key} unless it lists the same; use one"
-            self._report.warn(part.location, message)
+            self._warnings[part.key] = Problem(part.location, message, warning=True)
         return replace(part, after=tuple(dict.fromkeys([*part.after, parent.key])))
 
-    def _place(self, kind_id: str, name: str | None, account: object, region: str) -> tuple[object, ...]:
+    def _place(self, kind_id: str, name: str | None, account: object, region: str) -> _Place:
         entry = self._catalog.get(kind_id)
         unique = entry.kind.unique if entry else Unique.IN_REGION
         scope = {Unique.EVERYWHERE: (), Unique.IN_ACCOUNT: (account,), Unique.IN_REGION: (account, region)}
         return kind_id, name, *scope[unique]
 
 
-def _kind(pointer: Pointer) -> str:
-    return pointer.reference.kind.partition("/")[2]
-
-
-def _optional(pointer: Pointer, ref: dict[str, Any]) -> bool:
-    return ref.get("policy", {}).get("resolution") == "Optional" and not pointer.field.has(Required)
+def _in_order(linked: dict[Key, Managed], report: Report) -> dict[Key, Managed]:
+    """Whatever else they refer to comes before them all."""
+    if not any(manifest.after for manifest in linked.values()):
+        return linked
+    graph = {key: [it for it in linked[key].after if it in linked] for key in sorted(linked)}
+    while True:
+        try:
+            return {key: linked[key] for key in TopologicalSorter(graph).static_order()}
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            way = " -> ".join(map(str, cycle))
+            report.error(linked[cycle[0]].location, f"references form a cycle: {way}")
+            # Cut it, to find the commit's other problems too.
+            graph[cycle[0]].remove(cycle[1])
+            after = tuple(it for it in linked[cycle[0]].after if it != cycle[1])
+            linked[cycle[0]] = replace(linked[cycle[0]], after=after)

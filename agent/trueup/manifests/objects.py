@@ -1,5 +1,6 @@
 """What a valid commit asks for. These values are frozen, hold no secret, and are stored as they are."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -295,6 +296,14 @@ class Desired:
         versions = (it.instances[root] for it in (self, previous) if root in it.instances)
         keys = {root, *(key for it in versions for key in it.inputs)}
         return any(self.declarations.get(key) != previous.declarations.get(key) for key in keys)
+
+    def taken(self) -> defaultdict[Key, set[str]]:
+        """For each resource, the names of the values that references take from it."""
+        taken = defaultdict(set)
+        for link in (link for manifest in self.resources.values() for link in manifest.links):
+            for target in link.targets:
+                taken[target].add(link.value)
+        return taken
 
     def objects(self) -> Iterator[Object]:
         yield from self.resources.values()

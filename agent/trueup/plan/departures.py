@@ -1,12 +1,12 @@
 """What a commit does to the ledger before anything is read: which records leave, and which come back."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from trueup.catalog import AnyKind, Catalog
 from trueup.manifests.objects import Desired, Managed
 from trueup.manifests.resolve import as_resource
+from trueup.mappings import lacking
 from trueup.plan.diff import leaves
 from trueup.plan.ledger import Departure, Ledger, Phase, Record
 from trueup.plan.removals import users_of
@@ -14,11 +14,10 @@ from trueup.sdk import get_path, with_path
 
 
 def set_out(
-    catalog: Catalog, records: Sequence[Record], previous: Desired, desired: Desired, departure: Departure
+    catalog: Catalog, ledger: Ledger, previous: Desired, desired: Desired, departure: Departure
 ) -> list[Record]:
-    """Each record in turn, with all that has left Git marked as leaving, for now, and the restored not."""
-    ledger = Ledger(records)
-    new = [manifest for key, manifest in desired.resources.items() if not ledger.managed(key)]
+    """Each record that is or was out of Git: marked as leaving, for now, unless it is restored."""
+    new = [desired.resources[key] for key in ledger.unrecorded(desired.resources)]
     # Where the cloud picks the id, only its fields tie a new name to the record, and an edit cuts that tie.
     edited = [
         was
@@ -61,13 +60,13 @@ def set_out(
             return replace(record.answering_to(record.key), commit=desired.commit)
         return record
 
-    return [after_commit(record) for record in records]
+    return [after_commit(record) for record in (*ledger.departed(), *ledger.unwanted(desired.resources))]
 
 
 def gone_without_record(previous: Desired, desired: Desired, ledger: Ledger) -> list[Managed]:
     """The manifests that leave Git before they were matched to anything in the cloud."""
-    gone = sorted(previous.resources.keys() - desired.resources.keys())
-    return [previous.resources[key] for key in gone if not ledger.managed(key)]
+    gone = lacking(ledger.unrecorded(previous.resources), desired.resources)
+    return [previous.resources[key] for key in sorted(gone)]
 
 
 def _is_heir(kind: AnyKind, manifest: Managed, record: Record) -> bool:

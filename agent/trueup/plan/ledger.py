@@ -1,12 +1,13 @@
 """The ledger: one record for each cloud resource that is, or was, ours to manage."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from hashlib import sha256
 from typing import Any
 
 from trueup.manifests.objects import Concealed, Key, Managed
+from trueup.mappings import lacking
 from trueup.sdk import Found, Path, Unique
 
 
@@ -149,9 +150,17 @@ class Ledger:
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self._records: dict[str, Record] = {}
+        self._managed: dict[Key, Record] = {}
+        self._departed: dict[str, Record] = {}
         self._index: dict[object, Record] = {}
         for record in records:
             self.put(record)
+
+    def copy(self) -> "Ledger":
+        other = Ledger()
+        other._records, other._managed = self._records.copy(), self._managed.copy()
+        other._departed, other._index = self._departed.copy(), self._index.copy()
+        return other
 
     def __iter__(self) -> Iterator[Record]:
         # A copy, since workers read while another thread writes.
@@ -161,7 +170,21 @@ class Ledger:
         return self._records.get(record_id)
 
     def managed(self, key: Key) -> Record | None:
-        return self._index.get(key)
+        return self._managed.get(key)
+
+    def departed(self) -> list[Record]:
+        """Those that are leaving or orphaned."""
+        return list(self._departed.values())
+
+    def unrecorded(self, keys: Iterable[Key]) -> list[Key]:
+        return lacking(keys, self._managed)
+
+    def unwanted(self, wanted: Mapping[Key, object]) -> list[Record]:
+        """Those that are managed under a key which is not wanted."""
+        if len(self._managed) + len(self._departed) == len(self._records):
+            return [self._managed[key] for key in lacking(self._managed, wanted)]
+        # Two have one key, and the index has only one of them.
+        return [it for it in self if it.phase is Phase.MANAGED and it.key not in wanted]
 
     def at(self, place: Place) -> Record | None:
         return self._index.get(place.identity)
@@ -174,23 +197,30 @@ class Ledger:
         earlier = self._records.get(record.id)
         self._records[record.id] = record
         self._index.update(dict.fromkeys(_entries(record), record))
-        if earlier is not record:
+        if record.phase is Phase.MANAGED:
+            self._managed[record.key] = record
+        else:
+            self._departed[record.id] = record
+        if earlier and earlier is not record:
             self._unindex(earlier)
 
     def drop(self, record_id: str) -> None:
-        self._unindex(self._records.pop(record_id, None))
+        if record := self._records.pop(record_id, None):
+            self._unindex(record)
 
-    def _unindex(self, record: Record | None) -> None:
-        for entry in _entries(record) if record else ():
+    def _unindex(self, record: Record) -> None:
+        if self._managed.get(record.key) is record:
+            del self._managed[record.key]
+        if self._departed.get(record.id) is record:
+            del self._departed[record.id]
+        for entry in _entries(record):
             if self._index.get(entry) is record:
                 del self._index[entry]
 
 
 def _entries(record: Record) -> Iterator[object]:
     place = record.place
-    if record.phase is Phase.MANAGED:
-        yield record.key
-    if place.identity:
-        yield place.identity
+    if identity := place.identity:
+        yield identity
     if record.uid:
         yield place.kind_id, place.account, place.region, record.external_name, record.uid

@@ -57,7 +57,7 @@ def _names(pattern: Pattern, record: Record) -> bool:
 
 def protector(catalog: Catalog, record: Record, desired: Desired, ledger: Ledger) -> str | None:
     """What in Git stands in the way of deleting this. A parent that has to stay keeps its parts."""
-    for whole in ledger if catalog[record.place.kind_id].kind.schema.parent else ():
+    for whole in ledger.departed() if catalog[record.place.kind_id].kind.schema.parent else ():
         if whole.phase is Phase.LEAVING and is_part_of(catalog, record, whole):
             kind = catalog[whole.place.kind_id].kind
             if _usage_of(whole, desired, ledger) or kind.protection(applied_resource(kind, whole)):
@@ -72,7 +72,7 @@ def _usage_of(record: Record, desired: Desired, ledger: Ledger) -> str | None:
         if usage.by is None:
             return f"{usage.key} protects it ({usage.reason}); remove that to let the deletion go on"
         wanted = [it.key for it in desired.resources.values() if usage.by.matches(it)]
-        kept = [it.key for it in ledger if it.phase is Phase.ORPHANED and _names(usage.by, it)]
+        kept = [it.key for it in ledger.departed() if it.phase is Phase.ORPHANED and _names(usage.by, it)]
         if users := [key for key in (*wanted, *kept) if key != record.key]:
             return f"{usage.key} says that {listing(users)} uses it; remove that to let the deletion go on"
     return None
@@ -111,7 +111,9 @@ def deletion_warnings(catalog: Catalog, record: Record, ledger: Ledger) -> tuple
         warnings.append(DESTROYS_DATA)
     if protection := kind.protection(resource):
         warnings.append(f"the deletion will be refused: {protection}")
-    if parts := [it for it in ledger if it.phase is Phase.ORPHANED and is_part_of(catalog, it, record)]:
+    if parts := [
+        it for it in ledger.departed() if it.phase is Phase.ORPHANED and is_part_of(catalog, it, record)
+    ]:
         warnings.append(f"it takes with it the orphaned {listing(it.key for it in parts)}")
     return tuple(warnings)
 
@@ -126,7 +128,7 @@ def hold_deletions(
 ) -> Iterator[HeldStep]:
     """All of a sync's deletions are held, or none. Those that are held already stay as they are."""
     deletions = [removal for removal in removals if not removal.kept_because]
-    orphans = [record for record in ledger if record.phase is Phase.ORPHANED]
+    orphans = [record for record in ledger.departed() if record.phase is Phase.ORPHANED]
     own = {removal.record.id: tuple(_risks(catalog, removal.record, orphans)) for removal in deletions}
     # One that an earlier commit let through becomes risky if this commit orphans its parent.
     new = [it for it in deletions if it.new or (own[it.record.id] and deletion_of(it.record) not in held)]
@@ -172,6 +174,8 @@ def hold_replacement(key: Key, replaced: Sequence[Record]) -> HeldStep:
 
 def missing_configs(previous: Desired, desired: Desired, removals: Iterable[Removal]) -> Iterator[Problem]:
     """Safety rule 3. Without this, `default` would quietly give way to the machine's own credentials."""
+    if previous.configs.keys() <= desired.configs.keys():
+        return
     for key, manifest in desired.resources.items():
         was = previous.resources.get(key)
         if was and was.config and manifest.config is None and was.config.key not in desired.configs:

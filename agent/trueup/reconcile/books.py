@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import structlog
 
 from trueup.manifests.objects import Desired, Key, Managed
+from trueup.mappings import Difference, difference
 from trueup.plan.changes import Action, Change
 from trueup.plan.holds import deletion_of
 from trueup.plan.ledger import Ledger, Phase, Record
@@ -72,11 +73,16 @@ class Books:
         self.store = store
         self.clock = clock
 
-        self.desired = store.desired()
-        self.ledger = Ledger(store.records())
-        self.statuses = store.statuses()
+        self.desired = Desired()
+        self.statuses: dict[Key, Status] = {}
+        self.dependents: dict[Key, dict[Key, None]] = {}
+        # The keys whose status is anything but plainly Ready and Synced.
+        self.unsettled: dict[Key, None] = {}
+        self.take_desired(store.desired())
+        for key, status in store.statuses().items():
+            self.keep_status(key, status)
+        self.ledger = Ledger(map(self._sharing, store.records()))
         self.entry = store.settings().entry
-        self.dependents = dependents_in(self.desired)
 
         # Whether Git was last seen to say what `desired` says. If not, it may have taken a deletion back.
         self.current = False
@@ -96,6 +102,35 @@ class Books:
         # Those that a render is catching up with just now.
         self.rendering: set[Key] = set()
         self.on_stale: Callable[[], None] = lambda: None
+
+    def take_desired(self, desired: Desired) -> Difference[Key]:
+        """One that is in the store already."""
+        old, new = self.desired.resources, desired.resources
+        replaced, gone = changes = difference(old, new)
+        for key in (*replaced, *gone):
+            for target in old[key].after if key in old else ():
+                del self.dependents[target][key]
+                if not self.dependents[target]:
+                    del self.dependents[target]
+            for target in new[key].after if key in new else ():
+                self.dependents.setdefault(target, {})[key] = None
+        for key in gone:
+            self.statuses.pop(key, None)
+            self.unsettled.pop(key, None)
+        self.desired = desired
+        return changes
+
+    def share_manifests(self, keys: Iterable[Key]) -> None:
+        for record in filter(None, map(self.ledger.managed, keys)):
+            self.ledger.put(self._sharing(record))
+
+    def _sharing(self, record: Record) -> Record:
+        """Read from the store, a record has a copy of its manifest, which would double the memory."""
+        manifest = self.desired.resources.get(record.key)
+        if manifest is None or manifest is record.manifest or manifest != record.manifest:
+            return record
+        values = manifest.values if manifest.values == record.values else record.values
+        return replace(record, key=manifest.key, manifest=manifest, values=values)
 
     def save(self, record: Record) -> None:
         earlier = self.ledger.get(record.id)
@@ -159,13 +194,21 @@ class Books:
         old, was_ready = self.statuses.get(key), self.is_ready(key)
         if key not in self.desired.resources:
             return
-        self.statuses[key] = new
+        self.keep_status(key, new)
         if self.is_ready(key) and not (was_ready and old and old.at_provider == new.at_provider):
             self.woken += self.dependents.get(key, ())
         if self.desired.instances and (new.synced.status or _as_rendered(old) != _as_rendered(new)):
             composed = self.desired.resources[key].composed
             self.stale.add(composed.root if composed else key)
             self.on_stale()
+
+    def keep_status(self, key: Key, status: Status) -> None:
+        """Wakes nothing."""
+        self.statuses[key] = status
+        if status.is_settled:
+            self.unsettled.pop(key, None)
+        else:
+            self.unsettled[key] = None
 
     def note(self, key: Key, reason: str, message: str, level: str = "warning") -> None:
         self.store.add_event(key, Event(time=self.clock(), reason=reason, message=message))
@@ -192,14 +235,6 @@ class Books:
         if change.fields and change.action is not Action.CREATE:
             details["fields"] = [field.path for field in change.fields]
         (log.warning if change.action is Action.BLOCKED else log.info)(_DONE[change.action], **details)
-
-
-def dependents_in(desired: Desired) -> dict[Key, list[Key]]:
-    dependents: dict[Key, list[Key]] = {}
-    for key, manifest in desired.resources.items():
-        for target in manifest.after:
-            dependents.setdefault(target, []).append(key)
-    return dependents
 
 
 def _as_rendered(status: Status | None) -> object:

@@ -1,13 +1,14 @@
 """What the agent does for composites besides their resources: their secrets, their events, and a brake."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from trueup.compose.expansion import Expansion
 from trueup.compose.world import holder_name
-from trueup.manifests.objects import Desired, Instance, Key, SecretName
+from trueup.manifests.objects import Concealed, Desired, Instance, Key, SecretName
 from trueup.manifests.resolve import merge
+from trueup.mappings import difference, lacking
 from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.books import Books
 from trueup.reconcile.observer import Observer
@@ -21,6 +22,8 @@ class Composites:
         self._books = books
         self._observer = observer
         self._published: dict[Key, Expansion] = {}
+        # The instances as they were last rendered, before they were stamped.
+        self._rendered: Mapping[Key, Instance] = {}
         self._changes: Counter[Key | SecretName] = Counter()
         self.restless: dict[Key, str] = {}
         """Those whose render changes with every write that it causes. They rest until the next commit."""
@@ -35,11 +38,9 @@ class Composites:
         Gives the resources that take a value from a secret which has changed.
         """
         changed: set[SecretName] = set()
-        for key, expansion in expansions.items():
-            if self._published.get(key) is expansion:
-                continue
+        for key in difference(self._published, expansions).replaced:
             with self._books.lock:
-                changed |= self._publish(key, expansion)
+                changed |= self._publish(key, expansions[key])
         self._published = dict(expansions)
         return list(self._users_of(changed, desired)) if changed else []
 
@@ -57,18 +58,29 @@ class Composites:
                 self._count(key, name, f"the secret {name}")
         return changed
 
-    def count_changes(self, previous: Desired, desired: Desired) -> None:
-        for key, manifest in desired.resources.items():
-            was = previous.resources.get(key)
-            if manifest.composed and was and was != manifest and not (was.awaits or manifest.awaits):
+    def count_changes(self, previous: Desired, desired: Desired, changed: Iterable[Key]) -> None:
+        for key in changed:
+            was, manifest = previous.resources.get(key), desired.resources[key]
+            if manifest.composed and was and not (was.awaits or manifest.awaits):
                 self._count(manifest.composed.root, key, str(key))
+
+    def has_all(self, desired: Desired) -> bool:
+        """Whether the books have these very claims and composites already."""
+        earlier = self._books.desired.instances
+        replaced = difference(self._rendered, desired.instances).replaced
+        return earlier.keys() == desired.instances.keys() and all(
+            earlier[key] == desired.instances[key] for key in replaced
+        )
 
     def stamped(self, desired: Desired) -> Desired:
         """With the times of its composites' conditions. What is new becomes an event. Under the lock."""
         earlier, now = self._books.desired.instances, self._books.clock()
-        instances = {}
-        for key, it in desired.instances.items():
-            was = earlier.get(key)
+        instances = dict(earlier)
+        for key in lacking(earlier, desired.instances):
+            del instances[key]
+        replaced, self._rendered = difference(self._rendered, desired.instances).replaced, desired.instances
+        for key in replaced:
+            was, it = earlier.get(key), desired.instances[key]
             same = was is not None and (was.ready, was.trouble) == (it.ready, it.trouble)
             since = was.since if was and same else now
             instances[key] = replace(it, first_seen=was.first_seen if was else now, since=since)
@@ -77,13 +89,13 @@ class Composites:
 
     def drop_unused_fields(self) -> None:
         """Under the lock."""
-        books = self._books
-        manifests = [*books.desired.resources.values(), *(record.manifest for record in books.ledger)]
-        marks = [
-            *(it for m in manifests for it in m.concealed),
-            *(it for r in books.ledger for it in r.concealed),
-        ]
-        self._observer.vault.drop_fields(but=(it.fingerprint or "" for it in marks))
+        self._observer.vault.drop_fields(but=(it.fingerprint or "" for it in self._concealed()))
+
+    def _concealed(self) -> Iterator[Concealed]:
+        for manifest in self._books.desired.resources.values():
+            yield from manifest.concealed
+        for record in self._books.ledger:
+            yield from (*record.concealed, *record.manifest.concealed)
 
     def _note(self, was: Instance | None, now: Instance) -> None:
         books = self._books

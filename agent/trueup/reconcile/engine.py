@@ -1,6 +1,5 @@
 """The agent without its threads: `sync`, `render`, `attend` and `work` do everything, whoever calls them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -22,14 +21,17 @@ from trueup.reconcile.connections import Connections
 from trueup.reconcile.convergence import Convergence
 from trueup.reconcile.deleter import Deleter
 from trueup.reconcile.follower import Follower
-from trueup.reconcile.jobs import POLL, Again, Deletion, Job, Lane, Priority, Sweep, job_of, lane_of
+from trueup.reconcile.jobs import POLL, Again, Check, Deletion, Job, Lane, Priority, Sweep, job_of, lane_of
+from trueup.reconcile.lanes import Lanes
 from trueup.reconcile.limits import Limits
+from trueup.reconcile.listing import can_list
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.planner import Planner
 from trueup.reconcile.queue import Ticket, WorkQueue
+from trueup.reconcile.rota import Rota
 from trueup.reconcile.supplies import Code
-from trueup.reconcile.survey import Each
-from trueup.reconcile.sweeper import can_list, suspects
+from trueup.reconcile.survey import Each, one_by_one
+from trueup.reconcile.sweeper import Sweeper
 from trueup.sdk import Busy, CloudError, Throttled
 from trueup.secrets.vault import Vault
 from trueup.source.snapshot import Source
@@ -64,7 +66,7 @@ class Engine:
         options: Options,
         clock: Callable[[], float],
         random: Random,
-        each: Each = map,
+        each: Each = one_by_one,
         shared: bool = False,
     ) -> None:
         """The store must have its owner. With no source, the engine only carries out purges.
@@ -96,13 +98,13 @@ class Engine:
             each=each,
         )
         self.follower = Follower(self.books, source, planner) if source else None
-        self._random = random
         self._backoff = Backoff(random)
         self._convergence = Convergence(options.drift_interval)
         self._applier = Applier(self.books, self._observer, self._convergence)
         self._deleter = Deleter(self.books, self._observer)
-        self._lanes: dict[Key, Lane] = {}
-        self._swept: dict[Sweep, list[Key]] = {}
+        self._sweeper = Sweeper(self.books, self._observer, options.drift_interval)
+        self._lanes = Lanes(catalog)
+        self.rota = Rota(options.drift_interval)
         self.approved: set[str] = set()
         self.has_started = False
         self._rendered_all_at = clock()
@@ -117,8 +119,7 @@ class Engine:
             if changed is not None or not self.has_started:
                 self.take_up(changed or ())
             if not self.has_started:
-                for key in books.desired.resources:
-                    self._add(key, Priority.DRIFT)
+                self._look_at_all(self._lanes.in_use())
             if not self.has_started or books.current != before[0] or self.follower.handled is not before[1]:
                 self.wake_deletions()
             self.has_started = True
@@ -157,7 +158,7 @@ class Engine:
 
     def work(self, ticket: Ticket) -> None:
         """Run one job from the queue. Only a `StateError` escapes, and then the agent must stop."""
-        job, throttled = ticket.job, False
+        job, throttled, began = ticket.job, False, self.books.clock()
         try:
             try:
                 again = self._run(job) if self.books.shares.is_ours(ticket.lane) else None
@@ -167,6 +168,8 @@ class Engine:
             except Exception as error:
                 throttled = isinstance(error, Throttled)
                 again = self._fail(job, error)
+            if ticket.priority is Priority.DRIFT and not self.options.once:
+                self.rota.note(job, ticket.lane, ticket.at, began, throttled=throttled)
             with self.books.lock:
                 self._follow_up(ticket, again)
         finally:
@@ -178,27 +181,22 @@ class Engine:
         elif isinstance(job, Deletion):
             again = self._deleter.run(job)
         else:
-            again = self._sweep(job)
+            again = None
+            self._look_for_drift(job)
         if again is None:
             self._backoff.forget(job)
         return self._backoff.next_poll(job) if again is POLL else again
 
-    def _sweep(self, sweep: Sweep) -> Again | None:
-        if sweep not in self._swept:
-            return None
-        idle = [key for key in self._swept[sweep] if key not in self.queue]
-        try:
-            keys = suspects(self.books, self._observer, idle)
-        except (Throttled, StateError):
-            raise
-        except Exception as error:
-            log.debug("cannot list, so reading one by one", kind=sweep.kind_id, cause=str(error))
-            keys = idle
+    def _look_for_drift(self, job: Sweep | Check) -> None:
+        if isinstance(job, Check):
+            left: list[tuple[Job, float]] = [(job.key, 0)] if self._sweeper.is_suspect(job) else []
+        else:
+            left = self._sweeper.sweep(
+                job, [key for key in self._lanes.members(job) if key not in self.queue]
+            )
         with self.books.lock:
-            for key in keys:
-                self._add(key, Priority.DRIFT)
-        self._backoff.forget(sweep)
-        return Again(self.options.drift_interval, routine=True)
+            for follower, delay in left:
+                self._add(follower, Priority.DRIFT, delay)
 
     def _fail(self, job: Job, error: Exception) -> Again:
         books, message = self.books, self._observer.vault.mask(str(error))
@@ -233,12 +231,13 @@ class Engine:
         self.wake(ticket.priority)
 
         if again is None and self._checks_itself(job):
-            # Never later than the interval, and scattered, so that the checks spread out over it.
-            again = Again(self.options.drift_interval * self._random.uniform(0.8, 1), routine=True)
+            again = Again(self.rota.wait(job, books.clock()), routine=True)
         if again and not (again.routine and self.options.once):
             self._add(job, Priority.DRIFT if again.routine else ticket.priority, again.delay)
 
     def _checks_itself(self, job: Job) -> bool:
+        if isinstance(job, Sweep):
+            return job in self._lanes.sweeps()
         manifest = self.books.desired.resources.get(job) if isinstance(job, Key) else None
         return manifest is not None and not can_list(self._observer.catalog[manifest.kind_id].kind)
 
@@ -246,8 +245,8 @@ class Engine:
 
     def lanes(self) -> set[Lane]:
         """Every lane that has work."""
-        leaving = (it.manifest for it in self.books.ledger if it.phase is Phase.LEAVING)
-        return {*self._lanes.values(), *(lane_of(self.catalog, it) for it in leaving)}
+        leaving = (it.manifest for it in self.books.ledger.departed() if it.phase is Phase.LEAVING)
+        return {*self._lanes.in_use(), *(lane_of(self.catalog, it) for it in leaving)}
 
     def take_over(self, lanes: set[Lane]) -> None:
         """Begin on lanes that another replica had, as a restart begins on all."""
@@ -256,8 +255,7 @@ class Engine:
             it for it in books.ledger if it.intent_at and lane_of(self.catalog, it.manifest) in lanes
         )
         self._index()
-        for key in (key for key, lane in self._lanes.items() if lane in lanes):
-            self._add(key, Priority.DRIFT if books.is_located(key) else Priority.COMMIT)
+        self._look_at_all(lanes)
         self.wake_deletions()
 
     def wake(self, priority: Priority = Priority.COMMIT) -> None:
@@ -273,28 +271,37 @@ class Engine:
             self._add(key, Priority.COMMIT)
 
     def wake_deletions(self) -> None:
-        for record in self.books.ledger:
+        for record in self.books.ledger.departed():
             if record.phase is Phase.LEAVING:
                 self._add(Deletion(record.id), Priority.COMMIT)
         self._wake_approved()
 
     def _index(self) -> None:
-        catalog, resources = self._observer.catalog, self.books.desired.resources
-        self._lanes = {key: lane_of(catalog, manifest) for key, manifest in resources.items()}
-        swept = defaultdict(list)
-        for key, manifest in resources.items():
-            if can_list(catalog[manifest.kind_id].kind) and not self.options.once:
-                swept[Sweep(manifest.kind_id, self._lanes[key])].append(key)
-        self._swept = dict(swept)
-        for sweep in self._swept:
-            self._add(sweep, Priority.DRIFT, self.options.drift_interval)
+        for key in self._lanes.follow(self.books.desired.resources):
+            self._sweeper.forget(key)
+        for sweep in () if self.options.once else self._lanes.sweeps():
+            if sweep not in self.queue:
+                self._add(sweep, Priority.DRIFT, self.rota.wait(sweep, self.books.clock()))
+
+    def _look_at_all(self, lanes: set[Lane]) -> None:
+        """After a start. What was settled is left to a sweep, unless there will be no later one."""
+        books = self.books
+        sweeps = [it for it in self._lanes.sweeps() if it.lane in lanes and not self.options.once]
+        swept = {key for sweep in sweeps for key in self._lanes.members(sweep) if key not in books.unsettled}
+        for key in books.desired.resources:
+            if key not in swept and self._lanes.of(key) in lanes:
+                self._add(key, Priority.DRIFT if books.is_located(key) else Priority.COMMIT)
+        for sweep in sweeps:
+            self._add(sweep, Priority.DRIFT)
 
     def _add(self, job: Job, priority: Priority, delay: float = 0) -> None:
         if isinstance(job, Deletion):
             record = self.books.ledger.get(job.record)
             lane = lane_of(self._observer.catalog, record.manifest) if record else None
+        elif isinstance(job, Sweep):
+            lane = job.lane
         else:
-            lane = job.lane if isinstance(job, Sweep) else self._lanes.get(job)
+            lane = self._lanes.of(job.key if isinstance(job, Check) else job)
         if lane and self.books.shares.is_ours(lane):
             self.queue.add(job, lane, priority, delay)
 

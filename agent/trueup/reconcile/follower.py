@@ -11,11 +11,12 @@ from trueup.manifests.composites import Composite
 from trueup.manifests.contents import Contents
 from trueup.manifests.objects import Desired, Key
 from trueup.manifests.problems import Problem
+from trueup.mappings import difference
 from trueup.plan.changes import Action
 from trueup.plan.holds import hold_over
 from trueup.plan.ledger import Phase
 from trueup.reconcile import conditions
-from trueup.reconcile.books import Books, dependents_in
+from trueup.reconcile.books import Books
 from trueup.reconcile.composites import Composites
 from trueup.reconcile.planner import Before, Planner, Proposal
 from trueup.reconcile.sightings import Sightings, world_of
@@ -83,7 +84,9 @@ class Follower:
         with books.lock:
             books.current, books.planning = False, True
         contents = self._planner.loader.reader.read(snapshot, self._source.origin, books.desired)
-        loaded = self._compose(contents)
+        with books.lock:
+            stale = set(books.stale)
+        loaded = self._compose(contents, stale=stale)
         proposal, before = self._propose(loaded, snapshot) if loaded.desired else (None, None)
         if proposal is None or before is None or proposal.problems:
             self._refuse(snapshot, proposal.problems if proposal else loaded.errors)
@@ -110,15 +113,18 @@ class Follower:
         snapshot, contents = self._accepted
         if stale is None:
             self._composites.begin_interval()
+        elif not self._planner.loader.composer.is_concerned_with(stale):
+            return None
 
         loaded = self._compose(contents, stale=stale, retry=stale is None, frozen=self._composites.restless)
         desired = loaded.desired
         if desired is None:
             log.error("cannot render; the composites stay as they are", cause=str(loaded.errors[0]))
             return None
-        if (desired.resources, desired.usages) == (previous.resources, previous.usages):
+        changed, gone = _differences(previous, desired)
+        if not (changed or gone) and desired.usages == previous.usages:
             rekeyed = self._composites.publish(loaded.expansions, desired)
-            if desired.instances == previous.instances:
+            if self._composites.has_all(desired):
                 return rekeyed or None
             with books.lock, books.store.atomically():
                 self._replace_desired(desired)
@@ -129,11 +135,11 @@ class Follower:
             log.error("cannot render; the composites stay as they are", cause=str(proposal.problems[0]))
             return None
         rekeyed = self._composites.publish(loaded.expansions, desired)
-        self._composites.count_changes(previous, desired)
+        self._composites.count_changes(previous, desired, changed)
         with books.lock, books.store.atomically():
-            if previous.resources.keys() - desired.resources.keys():
+            if gone:
                 self._enter(Occasion.RENDER, snapshot.commit, proposal)
-            changed = self._adopt(desired, before, proposal)
+            self._adopt(desired, changed, before, proposal)
         self._announce(proposal, before)
         return [*changed, *rekeyed]
 
@@ -150,18 +156,21 @@ class Follower:
         with books.lock:
             return Before(
                 desired=books.desired,
-                records=list(books.ledger),
+                ledger=books.ledger.copy(),
                 holds=books.store.holds(),
-                statuses=dict(books.statuses),
+                statuses=books.statuses.copy(),
             )
 
     def _propose(self, loaded: Loaded, snapshot: Snapshot) -> tuple[Proposal, Before]:
         books, desired = self._books, loaded.desired
         assert desired is not None
         with books.lock:
-            old = books.desired.resources
+            old, new = books.desired.resources, desired.resources
+            replaced, gone = difference(old, new)
             books.current, books.planning = False, True
-            books.frozen = frozenset(key for key, it in old.items() if desired.resources.get(key) != it)
+            books.frozen = frozenset(
+                [*gone, *(key for key in replaced if key in old and old[key] != new[key])]
+            )
             before = self._before()
         # The commit's own Secrets may hold the credentials that planning it needs.
         proposal = self._planner.with_secrets(loaded).plan(
@@ -197,22 +206,23 @@ class Follower:
         self.refusal = ()
         for warning in loaded.problems:
             log.warning(str(warning))
+        changed, gone = _differences(previous, desired)
         log.info(
             "commit accepted",
             commit=desired.commit[:12],
             subject=snapshot.commit.subject,
-            changed=sum(previous.resources.get(key) != it for key, it in desired.resources.items()),
-            removed=len(previous.resources.keys() - desired.resources.keys()),
+            changed=len(changed),
+            removed=len(gone),
         )
 
         with store.atomically():
             if (desired.commit, desired.origin) != (previous.commit, previous.origin):
                 self._enter(Occasion.COMMIT, snapshot.commit, proposal)
                 store.change_settings(trailers=tuple(sorted(proposal.trailers)))
-            elif previous.resources.keys() - desired.resources.keys():
+            elif gone:
                 self._enter(Occasion.RENDER, snapshot.commit, proposal)
             store.change_settings(refused="")
-            changed = self._adopt(desired, before, proposal)
+            self._adopt(desired, changed, before, proposal)
         if previous.instances:
             self._composites.drop_unused_fields()
         self._announce(proposal, None)
@@ -224,25 +234,23 @@ class Follower:
         books.entry = books.store.add_entry(entry)
         books.store.change_settings(entry=books.entry)
 
-    def _adopt(self, desired: Desired, before: Before, proposal: Proposal) -> list[Key]:
+    def _adopt(self, desired: Desired, changed: list[Key], before: Before, proposal: Proposal) -> None:
         """Make it the desired state. Under the lock, and in a transaction."""
         books = self._books
-        changed = [key for key, it in desired.resources.items() if before.desired.resources.get(key) != it]
         self._replace_desired(desired)
-        books.dependents = dependents_in(desired)
         self._rebind(before, proposal)
         self._hold(before, proposal)
-        books.statuses = {key: it for key, it in books.statuses.items() if key in desired.resources}
         for key in changed:
             status = books.statuses.get(key) or Status(first_seen=books.clock())
-            books.statuses[key] = replace(status, synced=PENDING, located=False)
+            books.keep_status(key, replace(status, synced=PENDING, located=False))
             books.store.put_status(key, books.statuses[key])
-        return changed
 
     def _replace_desired(self, desired: Desired) -> None:
-        desired = self._composites.stamped(desired)
-        self._books.store.replace_desired(self._books.desired, desired)
-        self._books.desired = desired
+        books, desired = self._books, self._composites.stamped(desired)
+        previous = books.desired
+        changes = books.take_desired(desired)
+        books.store.replace_desired(previous, desired, changes)
+        books.share_manifests(changes.replaced)
 
     def _announce(self, proposal: Proposal, told: Before | None) -> None:
         for change in proposal.plan.changes:
@@ -254,12 +262,11 @@ class Follower:
 
     def _rebind(self, before: Before, proposal: Proposal) -> None:
         books = self._books
-        earlier = {record.id: record for record in before.records}
         changes = {change.key: change for change in proposal.plan.changes if change.action is Action.ORPHAN}
         for planned in proposal.records:
             # Workers have gone on meanwhile. A write may have ended, or an arrival claimed the record.
-            was, now = earlier[planned.id], books.ledger.get(planned.id)
-            if now is None or (now.key, now.phase) != (was.key, was.phase):
+            was, now = before.ledger.get(planned.id), books.ledger.get(planned.id)
+            if was is None or now is None or (now.key, now.phase) != (was.key, was.phase):
                 continue
             books.amend(
                 planned.id,
@@ -292,3 +299,10 @@ class Follower:
                 store.add_event(
                     step.key, Event(time=books.clock(), reason=reason, message=f"{step.action} {said}")
                 )
+
+
+def _differences(previous: Desired, desired: Desired) -> tuple[list[Key], list[Key]]:
+    """The resources that are new or changed, and those that are gone."""
+    old, new = previous.resources, desired.resources
+    replaced, gone = difference(old, new)
+    return [key for key in replaced if old.get(key) != new[key]], gone

@@ -1,4 +1,4 @@
-"""The three sorts of job, and how a job asks to be run again."""
+"""The sorts of job, and how a job asks to be run again."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -42,7 +42,14 @@ class Sweep:
     lane: Lane
 
 
-Job = Key | Deletion | Sweep
+@dataclass(frozen=True)
+class Check:
+    """Reading what a sweep's listing has left out of one resource."""
+
+    key: Key
+
+
+Job = Key | Deletion | Sweep | Check
 """A key stands for bringing that manifest's resource into line."""
 
 

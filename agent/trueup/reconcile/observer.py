@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from trueup.catalog import AnyKind, Catalog
 from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Link, Managed, ProviderConfig
@@ -33,6 +33,14 @@ class Outputs:
     """False in a plan, for a target that is yet to be created."""
     adopted: bool = False
     """True in a plan, for a target that is yet to be made ours."""
+
+
+class Located(NamedTuple):
+    values: Values
+    initial: Values
+    resource: Resource[Any]
+    place: Place
+    record: Record | None
 
 
 def at_provider(found: Found) -> dict[str, Any]:
@@ -94,9 +102,7 @@ class Observer:
             return "it needs values that are not known yet"
         return ""
 
-    def prepare(self, key: Key, desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Facts:
-        """All the facts but those that take a read of the resource."""
-        manifest = desired.resources[key]
+    def locate(self, manifest: Managed, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Located:
         kind = self.catalog[manifest.kind_id].kind
         values, initial = resolve(manifest, lambda link, target: _output(link, target, outputs[target]))
         resource = as_resource(kind, manifest, values, initial)
@@ -107,13 +113,19 @@ class Observer:
             region=kind.region(resource),
             name=kind.identify(resource),
         )
-        record = find_record(ledger, key, place, resource.values)
+        record = find_record(ledger, manifest.key, place, resource.values)
         if record:
             resource = replace(resource, token=record.token, private=record.private)
             if place.name is None:
                 resource = replace(resource, external_name=record.external_name)
                 place = replace(place, name=kind.identify(resource))
+        return Located(values, initial, resource, place, record)
 
+    def prepare(self, key: Key, desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Facts:
+        """All the facts but those that take a read of the resource."""
+        manifest = desired.resources[key]
+        kind = self.catalog[manifest.kind_id].kind
+        values, initial, resource, place, record = self.locate(manifest, ledger, outputs)
         secrets = self.secrets(kind, merge(initial, values))
         return Facts(
             kind=kind,
@@ -244,7 +256,7 @@ def find_record(ledger: Ledger, key: Key, place: Place, values: Values) -> Recor
     record = ledger.managed(key) or ledger.at(place)
     if record or place.name is not None:
         return record
-    gone = [it for it in ledger if it.phase is not Phase.MANAGED and replace(it.place, name=None) == place]
+    gone = [it for it in ledger.departed() if replace(it.place, name=None) == place]
     renamed = [
         it
         for it in gone

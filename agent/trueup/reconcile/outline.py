@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from trueup.catalog import Catalog
 from trueup.manifests.objects import Desired, Key
 from trueup.plan.changes import Action, Change, Plan, dangerous_first
-from trueup.plan.ledger import Ledger, Phase
+from trueup.plan.ledger import Phase
 from trueup.plan.removals import deletion_warnings
 from trueup.reconcile.planner import Before
 
@@ -14,7 +14,7 @@ _UNLESS = "unless it is only renamed"
 
 def outline(catalog: Catalog, before: Before, base: Desired, own: Desired) -> tuple[Plan, frozenset[Key]]:
     """The worst that can come of it, and the resources that it removes itself."""
-    ledger = Ledger(before.records)
+    ledger = before.ledger
     removed = {key: it for key, it in base.resources.items() if key not in own.resources}
     # Offline, a render has only the resources that come first.
     gone = base.instances.keys() - own.instances.keys()

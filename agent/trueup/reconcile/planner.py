@@ -4,15 +4,16 @@
 removal depends, and leaves each of the rest to a worker, which asks `decide` in the same way.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 
 from tenacity import Retrying
 
 from trueup.compose.loader import Loaded, Loader
 from trueup.manifests.objects import Desired, Key
 from trueup.manifests.problems import Problem
+from trueup.mappings import Derived
 from trueup.plan.changes import Action, Change, Plan, dangerous_first
 from trueup.plan.consent import why_kept
 from trueup.plan.departures import gone_without_record, set_out
@@ -41,7 +42,7 @@ from trueup.reconcile.books import outputs_of
 from trueup.reconcile.connections import Connections
 from trueup.reconcile.history import History, Unreadable
 from trueup.reconcile.observer import Observer, Outputs
-from trueup.reconcile.survey import NO_RETRIES, Each, Finding, survey
+from trueup.reconcile.survey import NO_RETRIES, Each, Finding, one_by_one, survey
 from trueup.source.snapshot import Commit, Trail
 from trueup.spelling import listing
 from trueup.state.values import Status
@@ -50,18 +51,24 @@ from trueup.state.values import Status
 @dataclass(frozen=True, kw_only=True)
 class Before:
     desired: Desired = field(default_factory=Desired)
-    records: Sequence[Record] = ()
+    ledger: Ledger = field(default_factory=Ledger)
+    """Never changed. A plan works on a copy."""
     holds: Mapping[str, HeldStep] = field(default_factory=dict)
     statuses: Mapping[Key, Status] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def outputs(self) -> Mapping[Key, Outputs]:
-        return outputs_of(self.statuses, self.statuses)
+        return Derived(self.statuses, lambda key: outputs_of(self.statuses, [key]).get(key))
 
-    @cached_property
-    def unapplied(self) -> frozenset[Key]:
-        """The manifests that no worker has got to since they last changed."""
-        return frozenset(key for key, status in self.statuses.items() if not status.located)
+    def is_unapplied(self, key: Key) -> bool:
+        """Whether no worker has got to the manifest since it last changed."""
+        return key in self.statuses and not self.statuses[key].located
+
+    def after(self, records: Iterable[Record]) -> Ledger:
+        ledger = self.ledger.copy()
+        for record in records:
+            ledger.put(record)
+        return ledger
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +89,7 @@ class Planner:
     observer: Observer
     loader: Loader
     max_deletes: int
-    each: Each = map
+    each: Each = one_by_one
     retrying: Retrying = NO_RETRIES
 
     def with_secrets(self, loaded: Loaded) -> "Planner":
@@ -106,28 +113,28 @@ class Planner:
         assert desired is not None
         history = History(self.loader, loaded.world, desired, cache(trail_from))
         departure = Departure(commit=commit.id, author=commit.author, time=self.observer.clock())
-        provisional = set_out(self.observer.catalog, before.records, before.desired, desired, departure)
-        ledger = Ledger(provisional)
-        leaving = [it for it in ledger if it.phase is Phase.LEAVING and not it.purging]
+        provisional = set_out(self.observer.catalog, before.ledger, before.desired, desired, departure)
+        ledger = before.after(provisional)
+        leaving = [it for it in provisional if it.phase is Phase.LEAVING and not it.purging]
         feared = self._feared_losses(before, desired)
         kinds = {record.place.kind_id for record in leaving} | feared.keys()
-        arrivals = [
-            key for key, it in desired.resources.items() if it.kind_id in kinds and not ledger.managed(key)
-        ]
-        known = {
-            key: outputs
-            for key, outputs in before.outputs.items()
-            if key in desired.resources
-            and (everything or desired.resources[key] == before.desired.resources.get(key))
-        }
+        unrecorded = ledger.unrecorded(desired.resources) if kinds else ()
+        arrivals = [key for key in unrecorded if desired.resources[key].kind_id in kinds]
+
+        def known(key: Key) -> Outputs | None:
+            manifest = desired.resources.get(key)
+            holds_still = manifest and (everything or manifest == before.desired.resources.get(key))
+            return before.outputs.get(key) if holds_still else None
+
         findings = survey(
             self.observer,
             desired,
             desired.resources if everything else [*arrivals, *also],
             ledger,
-            known,
+            Derived(before.statuses, known),
             self.each,
             self.retrying,
+            by_list=everything,
         )
 
         # What an arrival has claimed has moved. The rest is really removed.
@@ -138,7 +145,7 @@ class Planner:
                 ledger.put(replace(removal.record, phase=Phase.ORPHANED, departure=departure))
 
         holds, trailers = self._hold(
-            before, desired, ledger, removals, arrivals, findings, history.approvals()
+            before, desired, ledger, removals, arrivals, findings, feared, history.approvals()
         )
         changes = [
             *self._removal_changes(removals, desired, ledger, holds),
@@ -155,7 +162,7 @@ class Planner:
                 unread=sum(finding.failed for finding in findings.values()),
             ),
             problems=tuple(missing_configs(before.desired, desired, removals)),
-            records=tuple(_rebound(before.records, provisional, ledger)),
+            records=tuple(_rebound(before.ledger, provisional, findings, ledger)),
             holds=holds,
             trailers=trailers,
         )
@@ -163,7 +170,7 @@ class Planner:
     def _feared_losses(self, before: Before, desired: Desired) -> dict[str, HeldStep]:
         """By kind, a reason to hold a create that comes from a manifest which leaves with no record."""
         steps = {}
-        for manifest in gone_without_record(before.desired, desired, Ledger(before.records)):
+        for manifest in gone_without_record(before.desired, desired, before.ledger):
             key, secret = manifest.key, manifest.connection_secret
             if step := before.holds.get(creation_of(key)):
                 # A rename must not be a way around the hold.
@@ -177,7 +184,7 @@ class Planner:
     def _judge(self, record: Record, before: Before, desired: Desired, history: History) -> Removal:
         last_accepted = history.previous.resources.get(record.key)
         lagging = last_accepted is not None and (
-            last_accepted != record.manifest or record.key in before.unapplied
+            last_accepted != record.manifest or before.is_unapplied(record.key)
         )
         starts = {history.previous.commit, record.commit} if lagging else {history.previous.commit}
         composed = (last_accepted or record.manifest).composed
@@ -202,6 +209,7 @@ class Planner:
         removals: Sequence[Removal],
         arrivals: Sequence[Key],
         findings: Mapping[Key, Finding],
+        feared: Mapping[str, HeldStep],
         trailers: frozenset[str],
     ) -> tuple[dict[str, HeldStep], frozenset[str]]:
         catalog = self.observer.catalog
@@ -223,7 +231,6 @@ class Planner:
                 holds[subject] = replace(step, approved=False, commit=f"{step.commit}/{now.cloud_name}")
 
         steps = list(hold_deletions(catalog, removals, desired, ledger, holds, self.max_deletes))
-        feared = self._feared_losses(before, desired)
         for key in arrivals:
             manifest = desired.resources[key]
             creates = (manifest.may("Create") or manifest.paused) and key not in exist
@@ -320,7 +327,9 @@ def _notes(findings: Mapping[Key, Finding]) -> Iterator[str]:
 
 
 def _composite_notes(desired: Desired) -> Iterator[str]:
-    for key, it in sorted(desired.instances.items()):
+    noted = (it for it in desired.instances.values() if it.paused or it.uncertain or it.warnings)
+    for it in sorted(noted, key=lambda it: it.key):
+        key = it.key
         if it.paused:
             yield f"{key} is paused, so it is not rendered"
         elif it.uncertain and not it.trouble:
@@ -328,8 +337,13 @@ def _composite_notes(desired: Desired) -> Iterator[str]:
         yield from (f"{it.root}: {warning}" for warning in (() if it.is_claim else it.warnings))
 
 
-def _rebound(earlier: Sequence[Record], provisional: Sequence[Record], ledger: Ledger) -> Iterator[Record]:
-    for was, first in zip(earlier, provisional, strict=True):
+def _rebound(
+    earlier: Ledger, provisional: Sequence[Record], findings: Mapping[Key, Finding], ledger: Ledger
+) -> Iterator[Record]:
+    examined = (earlier.get(it.decision.record.id) for it in findings.values() if it.decision.record)
+    for first in {it.id: it for it in (*examined, *provisional) if it}.values():
+        was = earlier.get(first.id)
+        assert was is not None
         # An orphan that returns is left to its worker, which checks that it is still ours.
         now = first if first.phase is Phase.ORPHANED else ledger.get(was.id)
         if now is None or (now.key, now.phase, now.departure) == (was.key, was.phase, was.departure):

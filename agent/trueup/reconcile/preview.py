@@ -20,7 +20,7 @@ from trueup.reconcile.outline import outline
 from trueup.reconcile.planner import Before, Planner
 from trueup.reconcile.sightings import Sightings, confined, world_of
 from trueup.reconcile.supplies import Code
-from trueup.reconcile.survey import PATIENT, Each, survey
+from trueup.reconcile.survey import PATIENT, Each, one_by_one, survey
 from trueup.reconcile.untrusted import Budget, Confinement
 from trueup.secrets.masking import Masker
 from trueup.secrets.store import SecretStore
@@ -54,7 +54,7 @@ def before_in(store: Store) -> Before:
     with store.atomically(write=False):
         return Before(
             desired=store.desired(),
-            records=store.records(),
+            ledger=Ledger(store.records()),
             holds=store.holds(),
             statuses=store.statuses(),
         )
@@ -72,7 +72,7 @@ class Previewer:
         origin: str,
         owner: str | None,
         max_deletes: int,
-        each: Each = map,
+        each: Each = one_by_one,
         budget: Budget | None = None,
         remotes: Remotes | None = None,
         allow_code: bool = False,
@@ -209,7 +209,9 @@ class Previewer:
                 f"the base is not valid, so removals cannot be judged against it: {loaded.errors[0]}"
             )
         observer = self._planner(code).with_secrets(loaded).observer
-        findings = survey(observer, desired, desired.resources, Ledger(), {}, self._each, PATIENT)
+        findings = survey(
+            observer, desired, desired.resources, Ledger(), {}, self._each, PATIENT, by_list=True
+        )
         records = []
         for key, finding in findings.items():
             decision = finding.decision
@@ -219,7 +221,7 @@ class Previewer:
             is_presumed = finding.facts and finding.facts.unplanned
             if decision.record and (is_presumed or decision.action not in (Action.CREATE, Action.ADOPT)):
                 records.append(decision.record)
-        return Before(desired=desired, records=records)
+        return Before(desired=desired, ledger=Ledger(records))
 
 
 def _needed_configs(before: Before, loaded: Loaded) -> tuple[Problem, ...]:

@@ -35,25 +35,34 @@ class Progress:
 
 def progress(books: Books, *, observe_only: bool) -> Progress:
     with books.lock:
-        statuses, records, steps = dict(books.statuses), list(books.ledger), books.store.holds().values()
-        desired, stale = books.desired, books.stale | books.rendering
-    return progress_of(desired, statuses, records, steps, stale, observe_only=observe_only)
+        return progress_of(
+            books.desired,
+            books.statuses,
+            books.unsettled,
+            books.ledger.departed(),
+            books.store.holds().values(),
+            books.stale | books.rendering,
+            observe_only=observe_only,
+        )
 
 
 def progress_of(
     desired: Desired,
     statuses: Mapping[Key, Status],
+    unsettled: Iterable[Key],
     records: Iterable[Record],
     steps: Collection[HeldStep],
     stale: set[Key],
     *,
     observe_only: bool,
 ) -> Progress:
+    """Any resource that is not among the `unsettled` is done, so it is not looked at."""
+    open_ = {key: desired.resources[key] for key in sorted(unsettled)}
     resources, leaving = desired.resources, [it for it in records if it.phase is Phase.LEAVING]
     held = {step.key for step in steps if not step.approved}
     unfinished: dict[Key, str] = {}
     failing: dict[Key, str] = {}
-    for key, manifest in resources.items():
+    for key, manifest in open_.items():
         synced, ready = statuses[key].synced, statuses[key].ready
         if synced.reason == conditions.WAITING:
             causes = _awaited(manifest, statuses)
@@ -74,9 +83,7 @@ def progress_of(
                 failing[key] = why
     failing |= {key: why for key, why in unfinished.items() if _has_failed(key, resources, statuses)}
 
-    under_way = [
-        key for key in resources if statuses[key].synced.reason in (PENDING.reason, conditions.APPLYING)
-    ]
+    under_way = [key for key in open_ if statuses[key].synced.reason in (PENDING.reason, conditions.APPLYING)]
     under_way += [it.key for it in leaving if it.departure and it.departure.note == DELETING_NOTE]
     deleting = {
         it.key: it.departure.note
@@ -86,8 +93,9 @@ def progress_of(
     unfinished |= deleting
     failing |= {key: note for key, note in deleting.items() if _is_stuck(note, bool(under_way))}
 
-    notes = {key: it.synced.message for key, it in statuses.items() if it.synced.status and it.synced.message}
-    composites = dict(_composites(desired, statuses, stale, {*unfinished, *held}, observe_only))
+    notes = {key: it.message for key in open_ if (it := statuses[key].synced).status and it.message}
+    unready = (key for key in open_ if not statuses[key].ready.status)
+    composites = dict(_composites(desired, stale, {*unfinished, *held, *unready}, observe_only))
     return Progress(
         failing=failing | {key: why for key, why in composites.items() if key not in stale},
         vanished=[step.key for step in steps if step.vanished and not step.approved],
@@ -105,14 +113,10 @@ def _awaited(manifest: Managed, statuses: Mapping[Key, Status]) -> list[Key]:
 
 
 def _composites(
-    desired: Desired, statuses: Mapping[Key, Status], stale: set[Key], open_: set[Key], observe_only: bool
+    desired: Desired, stale: set[Key], open_: set[Key], observe_only: bool
 ) -> Iterator[tuple[Key, str]]:
     """Those in Git that are unfinished for a reason of their own, which no resource of theirs speaks for."""
-    explained = {
-        it.composed.root
-        for key, it in desired.resources.items()
-        if it.composed and (key in open_ or not statuses[key].ready.status)
-    }
+    explained = {one.composed.root for key in open_ if (one := desired.resources.get(key)) and one.composed}
     for key, it in desired.instances.items():
         if it.trouble:
             yield key, it.trouble

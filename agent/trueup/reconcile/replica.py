@@ -14,7 +14,6 @@ import structlog
 
 from trueup.manifests.objects import Key, Managed
 from trueup.plan.ledger import Phase
-from trueup.reconcile.books import dependents_in
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.jobs import Deletion, Lane, lane_of
 from trueup.state import tables
@@ -186,9 +185,8 @@ class Replica:
 
     def _reload_desired(self) -> list[Key]:
         books, earlier = self._books, self._books.desired.resources
-        books.desired, books.entry = books.store.desired(), books.store.settings().entry
-        books.dependents = dependents_in(books.desired)
-        books.statuses = {key: it for key, it in books.statuses.items() if key in books.desired.resources}
+        books.take_desired(books.store.desired())
+        books.entry = books.store.settings().entry
         self._engine.vault.forget_git_secrets()
         return [key for key, it in books.desired.resources.items() if earlier.get(key) != it]
 

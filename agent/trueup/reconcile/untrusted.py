@@ -8,7 +8,6 @@ import re
 import secrets
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import islice
@@ -65,11 +64,11 @@ class Confinement:
         self._base, self._desired, self._written = base.desired, own.desired, own.as_written
         self._base_secrets, self._own_secrets = base.secrets, own.secrets
         self._to_come = own.composed_secrets
-        self._ledger = Ledger(before.records)
+        self._ledger = before.ledger
         self._budget = budget
         self._deadline = time.monotonic() + budget.seconds
         self._mask = Masker()
-        self._taken, self._taken_in_base = _taken_from(self._desired), _taken_from(self._base)
+        self._taken, self._taken_in_base = self._desired.taken(), self._base.taken()
         # Guards the next two.
         self._lock = threading.Lock()
         self._reads = 0
@@ -272,15 +271,6 @@ def _is_under(facts: Facts, found: Found, parent: Parent) -> bool:
     assert facts.kind.schema.parent
     actual = found.values.get(facts.kind.schema.parent[0]) or parent.name
     return parent.kind.name_from(actual) == parent.kind.name_from(parent.name)
-
-
-def _taken_from(desired: Desired) -> defaultdict[Key, set[str]]:
-    """For each resource, the names of the values that references take from it."""
-    taken = defaultdict(set)
-    for link in (link for manifest in desired.resources.values() for link in manifest.links):
-        for target in link.targets:
-            taken[target].add(link.value)
-    return taken
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -75,7 +75,8 @@ class Vault:
             self._store.put(_COMPOSED_FIELDS, new)
 
     def drop_fields(self, *, but: Iterable[str]) -> None:
-        if unused := self._store.read(_COMPOSED_FIELDS).keys() - set(map(_field_slot, but)):
+        stored = self._store.read(_COMPOSED_FIELDS).keys()
+        if unused := stored and stored - set(map(_field_slot, but)):
             self._store.remove(_COMPOSED_FIELDS, unused)
 
     def generate(self, name: SecretName, key: str) -> str:

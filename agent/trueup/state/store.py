@@ -16,10 +16,12 @@ from trueup.manifests.objects import (
     Instance,
     Key,
     Managed,
+    Object,
     Package,
     ProviderConfig,
     Usage,
 )
+from trueup.mappings import Difference, difference
 from trueup.plan.holds import HeldStep, hold_over
 from trueup.plan.ledger import Record
 from trueup.state import tables
@@ -100,21 +102,26 @@ class Store:
             holds,
         )
 
-    def replace_desired(self, old: Desired, new: Desired) -> None:
-        earlier = {it.key: it for it in old.objects()}
+    def replace_desired(self, old: Desired, new: Desired, resources: Difference[Key]) -> None:
+        """Only what differs is written. `resources` says which of those may."""
+        earlier, later = _supporting(old), _supporting(new)
+        others, declarations = difference(earlier, later), difference(old.declarations, new.declarations)
+        pairs: list[tuple[Object | None, Object]] = [
+            *((old.resources.get(key), new.resources[key]) for key in resources.replaced),
+            *((earlier.get(key), later[key]) for key in others.replaced),
+        ]
         with self.atomically():
-            for it in new.objects():
-                was = earlier.pop(it.key, None)
-                if was != it or (was and was.location != it.location):
-                    self._put(tables.manifests, key=_text(it.key), sort=type(it).__name__, body=_dump(it))
-            for key in earlier:
+            for key in (*resources.gone, *others.gone):
                 self._drop(tables.manifests, _text(key))
                 self._drop(tables.statuses, _text(key))
-            for key, declaration in new.declarations.items():
-                before = old.declarations.get(key)
+            for was, it in pairs:
+                if was is None or (was, was.location) != (it, it.location):
+                    self._put(tables.manifests, key=_text(it.key), sort=type(it).__name__, body=_dump(it))
+            for key in declarations.replaced:
+                before, declaration = old.declarations.get(key), new.declarations[key]
                 if before is None or (before, before.location) != (declaration, declaration.location):
                     self._put(tables.declarations, key=_text(key), body=_dump(declaration))
-            for key in old.declarations.keys() - new.declarations.keys():
+            for key in declarations.gone:
                 self._drop(tables.declarations, _text(key))
             self.change_settings(commit=new.commit, origin=new.origin)
 
@@ -285,6 +292,11 @@ def _assembled(settings: Settings, objects: list[object], declarations: list[Dec
         declarations={it.key: it for it in declarations},
         instances={it.key: it for it in objects if isinstance(it, Instance)},
     )
+
+
+def _supporting(desired: Desired) -> dict[Key, Object]:
+    listed = (*desired.packages, *desired.usages)
+    return {**desired.instances, **desired.configs, **{it.key: it for it in listed}}
 
 
 def _text(key: Key) -> str:

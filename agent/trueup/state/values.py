@@ -48,6 +48,10 @@ class Status:
     located: bool = False
     """Whether this version of the manifest has been matched to its place in the cloud."""
 
+    @property
+    def is_settled(self) -> bool:
+        return bool(self.ready.status and self.synced.status and not self.synced.message)
+
 
 class Occasion(StrEnum):
     COMMIT = "commit"

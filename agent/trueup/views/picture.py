@@ -64,6 +64,7 @@ class Picture:
         self.progress = progress_of(
             state.desired,
             state.statuses,
+            (key for key in state.desired.resources if not state.statuses[key].is_settled),
             state.records,
             state.holds.values(),
             set(),
