@@ -191,7 +191,7 @@ def test_each_config_and_each_link_of_a_chain_gets_its_own(trueup):
         + cloud_sql("orders")
     )
     usual, first, hub, deploy, caller, account = items(trueup, {"a.yaml": text})
-    assert {it.partition(":")[0] for it in statement(usual)["Action"]} == {"sns"}
+    assert {it.partition(":")[0] for it in statement(usual)["Action"]} == {"sns", "tag"}
     assert (statement(first)["Action"], statement(first)["Resource"]) == (["sts:AssumeRole"], f"{ROLE}hub")
     assert (hub["holder"], statement(hub)["Action"]) == (
         f"the role {ROLE}hub",
