@@ -39,6 +39,7 @@ pytest_plugins = [
     "tests.support.shared",
     "tests.support.trueup",
     "tests.support.watched",
+    "tests.support.workspaces",
 ]
 
 

@@ -41,7 +41,8 @@ def subject(request, trueup, gcp):
 
 def test_every_kind_has_a_case_that_uses_all_it_can():
     cases = {label(case): case for case in CASES}
-    for entry in Catalog.installed():
+    # The other providers have tests of their own, on their own servers.
+    for entry in (it for it in Catalog.installed() if it.provider.name in ("aws", "gcp")):
         fields = entry.kind.schema.fields.values()
         mutable = [it for it in fields if not any(map(it.has, (Immutable, Unobserved)))]
         assert bool(cases[entry.id].immutable) == any(it.has(Immutable) for it in fields), entry.id

@@ -171,8 +171,9 @@ def _load(catalog: Catalog, flags: Flags, owner: str | None) -> Loaded:
 
 def _choose(catalog: Catalog, flags: Flags, desired: Desired) -> tuple[Provider, list[Entry]]:
     """One provider to a run, since a region or a config means nothing to another."""
-    if flags.provider and flags.provider not in catalog.providers:
-        options = listing(sorted(catalog.providers), word="or")
+    listable = {entry.provider.name for entry in catalog if entry.kind.can_be_listed}
+    if flags.provider and flags.provider not in listable:
+        options = listing(sorted(listable), word="or")
         raise typer.BadParameter(f"there is no {flags.provider!r}; use {options}", param_hint="--provider")
     named = [_named(catalog, word) for word in flags.words]
     configured = {
@@ -185,6 +186,7 @@ def _choose(catalog: Catalog, flags: Flags, desired: Desired) -> tuple[Provider,
         and (it.project_field or not flags.project)
         and all(any(entry.provider is it for entry in entries) for entries in named)
     ]
+    fitting = [it for it in fitting if it.name in listable] or fitting
     fitting = [it for it in fitting if it.name in configured] or fitting
     # Without a word of a project, nobody means a cloud that is divided into them.
     fitting = [it for it in fitting if not it.project_field] or fitting

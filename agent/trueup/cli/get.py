@@ -18,6 +18,7 @@ from trueup.manifests.objects import Instance, Key
 from trueup.manifests.plain import Json
 from trueup.manifests.shapes import as_object
 from trueup.plan.holds import hold_over
+from trueup.sdk import get_path
 from trueup.spelling import age, did_you_mean
 from trueup.state.store import Store
 from trueup.views.composites import (
@@ -190,7 +191,7 @@ def _configs(store: Store, _: Catalog) -> list[Row]:
         Row(
             it.key,
             it.labels,
-            {"SOURCE": it.spec.get("credentials", {}).get("source", ""), "USERS": str(users.count(it.key))},
+            {"SOURCE": get_path(it.spec, ("credentials", "source")) or "", "USERS": str(users.count(it.key))},
             {"FILE": it.location.path},
             as_object(it, it.spec).copy,
         )

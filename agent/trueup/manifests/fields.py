@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from trueup.manifests.nodes import UNRENDERED, Mapping, Node, Scalar, Sequence, is_null
+from trueup.manifests.plain import plain
 from trueup.manifests.problems import Location, Report
 from trueup.sdk import (
     Field,
@@ -228,6 +229,8 @@ class FieldReader:
 
     def _scalar(self, node: Node, field: Field, path: Path) -> Any:
         expected = {bool: "true or false", int: "a whole number", float: "a number"}.get(field.scalar or str)
+        if field.scalar is Any and not is_null(node) and "ENC[AES256_GCM," not in str(value := plain(node)):
+            return value
         if not isinstance(node, Scalar):
             return self._mismatch(node, path, expected or "a string")
         try:
