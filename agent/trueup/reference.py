@@ -30,7 +30,13 @@ resource when it changes. A *default* is what a field goes back to when Git drop
 [manifests](manifests.md#fields). An *instruction* steers a create, update or delete, and is not compared
 with the cloud. [`trueup export`](import.md) finds every kind that does not say otherwise.
 """
-_TYPES: dict[type | None, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_TYPES: dict[type | None, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    dict: "object",
+}
 _WORDS = {
     Immutable: "immutable",
     Unordered: "any order",
@@ -115,6 +121,7 @@ def markdown(catalog: Catalog) -> Iterator[str]:
         )
         yield ", ".join(f"`{version}`" for version in api_versions(entry)) + "\n"
         yield from _table(kind.schema, "forProvider")
+        yield from _table(schema_of(kind.spec_model), "spec") if kind.spec_model else ()
         yield from _names("Also in `status.atProvider`", kind.status_fields)
         yield from _names("Connection secret keys", kind.connection_keys)
         if not kind.can_be_listed:

@@ -16,6 +16,13 @@ from tests.support.trueup import eventually
 
 CHART = Path(__file__).parents[2] / "deploy/helm/trueup"
 REQUIRED = {"repo": {"url": "https://example.com/team/infra"}, "owner": "platform"}
+AUDIT = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    # A request is logged before it is answered.
+    "omitStages": ["ResponseStarted", "ResponseComplete"],
+    "rules": [{"level": "Metadata", "users": ["applier", "reader"]}],
+}
 
 
 class Cluster:
@@ -26,7 +33,12 @@ class Cluster:
         self._authority.cert_pem.write_to_path(folder / "ca.crt")
         certificate.private_key_pem.write_to_path(folder / "key.pem")
         certificate.cert_chain_pems[0].write_to_path(folder / "server.crt")
-        (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        self.tokens = {"admin": token, "applier": secrets.token_hex(), "reader": secrets.token_hex()}
+        groups = {"admin": "system:masters", "applier": "system:masters", "reader": "readers"}
+        users = (f"{self.tokens[user]},{user},{user},{group}\n" for user, group in groups.items())
+        (folder / "tokens.csv").write_text("".join(users))
+        (folder / "audit.yaml").write_text(yaml.safe_dump(AUDIT))
+        self.url = f"https://127.0.0.1:{self._port}"
         self.admin = self.kubeconfig("admin", token)
 
         etcd, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
@@ -43,6 +55,7 @@ class Cluster:
             *(f"--etcd-servers={etcd}", f"--secure-port={self._port}", "--endpoint-reconciler-type=none"),
             *("--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--cert-dir=."),
             *("--tls-cert-file=server.crt", "--tls-private-key-file=key.pem"),
+            *("--audit-policy-file=audit.yaml", "--audit-log-path=audit.log"),
             *("--token-auth-file=tokens.csv", "--authorization-mode=RBAC"),
             *("--service-account-key-file=key.pem", "--service-account-signing-key-file=key.pem"),
             *("--service-account-issuer=https://127.0.0.1", "--service-cluster-ip-range=10.0.0.0/24"),
@@ -61,7 +74,7 @@ class Cluster:
 
     def kubeconfig(self, user, token):
         server = {
-            "server": f"https://127.0.0.1:{self._port}",
+            "server": self.url,
             "certificate-authority": f"{self.folder}/ca.crt",
         }
         config = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from trueup.compose.expansion import Expansion, instances_in, left_as_it_was
 from trueup.compose.harvest import Harvest, Harvester
-from trueup.compose.hiding import conceal, conceal_as_before
+from trueup.compose.hiding import conceal, conceal_as_before, seal
 from trueup.compose.inquiry import Answers, Inquiry
 from trueup.compose.memory import Memory, remembered, to_reveal, worth_keeping
 from trueup.compose.pipeline import StepFatal, StepUnavailable
@@ -92,6 +92,8 @@ class Expander:
             unhidden = self._harvest(real)
             drafts, fields = conceal(staging.catalog, now, unhidden, world.secrets.fingerprint)
             secrets = unhidden.secrets
+        sealed, lifted = seal(drafts, world)
+        drafts, fields = drafts | sealed, fields | lifted
         refuse_exposure(tree, secrets)
         self.memory = Memory(shown=tree, real=real)
 

@@ -1,19 +1,15 @@
 """Crossplane's field paths, such as `spec.rules[0].tags[example.com/team]`, over plain JSON."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from trueup.manifests.nodes import MAX_DEPTH
 from trueup.manifests.plain import Json
-from trueup.sdk import Path, format_path
+from trueup.sdk import Path, format_path, parse_path
 
 MAX_INDEX = 1024
 """Writing pads a list up to the index, so an index is a demand for memory."""
-
-_FIRST = re.compile(r"([^.\[\]]+)|\[([^\[\]]+)\]")
-_NEXT = re.compile(r"\.([^.\[\]]+)|\[([^\[\]]+)\]|(?<=\])([^.\[\]]+)")
 
 
 class BadPath(ValueError):
@@ -26,20 +22,13 @@ class NotFound(LookupError):
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Path:
-    steps: list[str | int] = []
-    position = 0
-    while position < len(text) or not steps:
-        match = (_NEXT if steps else _FIRST).match(text, position)
-        if match is None:
-            raise BadPath(f"is not a field path: {text[:80]!r} goes wrong at character {position + 1}")
-        if match[2] is None:
-            steps.append(match[match.lastindex or 1])
-        else:
-            steps.append(int(match[2]) if re.fullmatch("[0-9]{1,10}", match[2]) else match[2].strip("'\""))
-        if len(steps) > MAX_DEPTH:
-            raise BadPath(f"is deeper than the limit of {MAX_DEPTH} levels")
-        position = match.end()
-    return tuple(steps)
+    try:
+        path = parse_path(text)
+    except ValueError as error:
+        raise BadPath(f"is not a field path: {error}") from None
+    if len(path) > MAX_DEPTH:
+        raise BadPath(f"is deeper than the limit of {MAX_DEPTH} levels")
+    return path
 
 
 def read(body: Json, path: Path) -> Any:

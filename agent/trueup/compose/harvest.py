@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from trueup.compose.inquiry import Answers, Inquiry
+from trueup.compose.plain_objects import read_plain
 from trueup.compose.renderer import as_document, read_nested
 from trueup.compose.tree import Branch, Child, Sort, Tree, lineage_of
 from trueup.manifests.composites import Composite
@@ -113,7 +114,13 @@ class Harvester:
         elif self._inquiry.ask(Answers.definition, (key.group, key.kind)):
             report.error(at, "a claim cannot be composed; compose its composite")
         else:
-            found = self._files.manifest(document, report, prunes=prunes)
+            catalog = self._inquiry.answers.library.catalog
+            is_plain = child.kind and child.kind.schema.embeds and key.group not in catalog.groups
+            found = (
+                read_plain(reader, catalog, child)
+                if is_plain
+                else self._files.manifest(document, report, prunes=prunes)
+            )
             if isinstance(found, Draft):
                 # A rule for a name cannot be held against a placeholder.
                 if self._is_guess and is_name(key.name):

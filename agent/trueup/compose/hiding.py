@@ -4,6 +4,7 @@ That finds a secret however a Composition has encoded, hashed or cut it.
 """
 
 import json
+from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 from trueup.catalog import AnyKind, Catalog
 from trueup.compose.harvest import Harvest
 from trueup.compose.protocol import Fatal
+from trueup.compose.world import World
 from trueup.manifests.managed import Draft
-from trueup.manifests.objects import SECRET_PLACEHOLDER, Concealed, Key, Managed
+from trueup.manifests.objects import ENCODED_PLACEHOLDER, SECRET_PLACEHOLDER, Concealed, Key, Managed
 from trueup.manifests.resolve import as_resource, merge
-from trueup.sdk import Path, Shape, format_path, get_path
+from trueup.sdk import Path, Shape, format_path, get_path, with_path
 
 _ADVICE = "A secret may only fill the value of a field, since all else is stored and shown"
 
@@ -25,7 +27,9 @@ def conceal(
     """The shown drafts with their secret fields marked, and each real value as JSON, by its fingerprint."""
     if shown.drafts.keys() != real.drafts.keys() or shown.secrets.keys() != real.secrets.keys():
         raise Fatal(f"the value of a secret decides what it composes, or whether that is valid. {_ADVICE}")
-    if SECRET_PLACEHOLDER in str([*real.secrets.values(), *(it.manifest for it in real.drafts.values())]):
+    if SECRET_PLACEHOLDER in str(list(real.secrets.values())) or any(
+        map(_has_placeholder, real.drafts.values())
+    ):
         raise Fatal(
             "it reads a secret from a status or from another object, where only a placeholder is kept"
         )
@@ -43,7 +47,8 @@ def conceal(
             text = json.dumps(value)
             marks.append(Concealed(path=path, fingerprint=fingerprint(text)))
             values[marks[-1].fingerprint or ""] = text
-        drafts[key] = replace(draft, manifest=replace(ours, concealed=tuple(marks)))
+        lifted = real.drafts[key].lifted
+        drafts[key] = replace(draft, manifest=replace(ours, concealed=tuple(marks)), lifted=lifted)
     return drafts, values
 
 
@@ -56,6 +61,40 @@ def conceal_as_before(draft: Draft, was: Managed | None) -> Draft:
         if _value(manifest, it.path) is not None
     )
     return replace(draft, manifest=replace(manifest, concealed=marks))
+
+
+def seal(drafts: Mapping[Key, Draft], world: World) -> tuple[dict[Key, Draft], dict[str, str]]:
+    """Those of the drafts that embed a Secret, with its values marked; and those values by fingerprint."""
+    sealed, values = {}, dict[str, str]()
+    for key, draft in ((key, it) for key, it in drafts.items() if it.lifted):
+        marks = {it.path: it for it in draft.manifest.concealed}
+        for path, value in draft.lifted.items():
+            mark = Concealed(path=path, fingerprint=None)
+            if world.secrets and not (world.untrusted and draft.manifest.composed):
+                mark = Concealed(path=path, fingerprint=world.secrets.fingerprint(json.dumps(value)))
+            if not world.untrusted or _is_in_git(mark, world.previous.resources.get(key)):
+                marks[path] = mark
+                values |= {mark.fingerprint: json.dumps(value)} if mark.fingerprint else {}
+            marks.setdefault(path, Concealed(path=path, fingerprint=None))
+        sealed[key] = replace(draft, manifest=replace(draft.manifest, concealed=tuple(marks.values())))
+    return sealed, values
+
+
+def _is_in_git(mark: Concealed, was: Managed | None) -> bool:
+    """Any other value of a pull request's must not be compared: "no change" would confirm a guess."""
+    return was is not None and was.composed is None and mark in was.concealed
+
+
+def _has_placeholder(draft: Draft) -> bool:
+    values = draft.manifest.values
+    for path, value in draft.lifted.items():
+        values = with_path(values, path, _decoded(value))
+    text = str(replace(draft.manifest, values=values))
+    return SECRET_PLACEHOLDER in text or ENCODED_PLACEHOLDER in text
+
+
+def _decoded(text: str) -> str:
+    return text if SECRET_PLACEHOLDER in text else b64decode(text + "==").decode(errors="replace")
 
 
 def _value(manifest: Managed, path: Path) -> Any:
@@ -90,9 +129,22 @@ def _differences(kind: AnyKind, shown: Managed, real: Managed) -> Iterator[Path]
         ours, theirs = _value(shown, path), _value(real, path)
         if ours == theirs or field.shape is Shape.BLOCK:
             continue
-        if field.shape is Shape.MAP and isinstance(ours, Mapping) and isinstance(theirs, Mapping):
+        if field.shape is Shape.EMBEDDED:
+            yield from _inner_differences(ours, theirs, path)
+        elif field.shape is Shape.MAP and isinstance(ours, Mapping) and isinstance(theirs, Mapping):
             if ours.keys() != theirs.keys():
                 raise Fatal(f"the value of a secret decides the keys of {format_path(path)}. {_ADVICE}")
             yield from ((*path, name) for name in ours if ours[name] != theirs[name])
         else:
             yield path
+
+
+def _inner_differences(shown: Any, real: Any, path: Path) -> Iterator[Path]:
+    """A list counts whole, since the cluster may have its items in other places."""
+    if isinstance(shown, Mapping) and isinstance(real, Mapping):
+        if shown.keys() != real.keys():
+            raise Fatal(f"the value of a secret decides the keys of {format_path(path)}. {_ADVICE}")
+        for name in shown:
+            yield from _inner_differences(shown[name], real[name], (*path, name))
+    elif shown != real:
+        yield path

@@ -37,6 +37,10 @@ class Answers:
     def definition(self, type_: Type) -> Definition | None:
         return self.library.contents.definitions.get(type_)
 
+    def composite_types(self) -> frozenset[Type]:
+        """With those that the last commit used."""
+        return self._composite_types
+
     def compositions(self, type_: Type) -> list[Composition]:
         return self.library.compositions.get(type_, [])
 
@@ -69,6 +73,11 @@ class Answers:
 
     def obstacle(self, name: SecretName, identity: str, keys: tuple[str, ...]) -> str | None:
         return self.world.secrets.obstacle(name, identity, keys) if self.world.secrets else None
+
+    @cached_property
+    def _composite_types(self) -> frozenset[Type]:
+        earlier = ((key.group, key.kind) for key in self.world.previous.instances)
+        return frozenset([*self.library.contents.definitions, *earlier])
 
     @cached_property
     def _above_unreadable(self) -> set[Key]:

@@ -9,6 +9,7 @@ from trueup.catalog import Catalog
 from trueup.compose.attachments import attach_folders
 from trueup.compose.composer import Composer
 from trueup.compose.expansion import Expansion, Made
+from trueup.compose.hiding import seal
 from trueup.compose.remotes import Remotes
 from trueup.compose.tree import Family
 from trueup.compose.world import World
@@ -49,6 +50,8 @@ class Loaded:
     functions: tuple[FunctionPackage, ...] = ()
     as_written: Desired | None = None
     """Only if it was loaded with a trusted base: `desired` with the snapshot's own configs and packages."""
+    lifted: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The values of the Secrets that Objects in Git embed, as `Expansion.fields` has them."""
 
     @property
     def errors(self) -> list[Problem]:
@@ -65,7 +68,7 @@ class Loaded:
 
     @property
     def fields(self) -> dict[str, str]:
-        return {
+        return dict(self.lifted) | {
             fingerprint: text for it in self.expansions.values() for fingerprint, text in it.fields.items()
         }
 
@@ -100,6 +103,7 @@ class Loader:
         ):
             return Loaded(desired=None, problems=tuple(sorted(set(problems))), secrets=contents.secrets)
 
+        sealed, lifted = seal(contents.drafts, world)
         while True:
             expansions = self.composer.expand(library, world)
             if trusted is None and self._last and self._last[0] is contents:
@@ -108,7 +112,7 @@ class Loader:
                     return replace(last, world=world)
             report = Report()
             desired, as_written = self._link(
-                contents, expansions, report, trusted.desired if trusted else None
+                contents, sealed, expansions, report, trusted.desired if trusted else None
             )
             excused = _excused(contents, expansions, report, world)
             if not excused:
@@ -124,16 +128,22 @@ class Loader:
             world=world,
             functions=functions,
             as_written=as_written,
+            lifted=lifted,
         )
         self._last = contents, loaded
         return loaded
 
     def _link(
-        self, contents: Contents, expansions: Mapping[Key, Expansion], report: Report, trusted: Desired | None
+        self,
+        contents: Contents,
+        sealed: Mapping[Key, Draft],
+        expansions: Mapping[Key, Expansion],
+        report: Report,
+        trusted: Desired | None,
     ) -> tuple[Desired, Desired | None]:
         made = [it for expansion in expansions.values() for it in expansion.made]
         refused = _duplicates(contents, made, report)
-        drafts = {**contents.drafts}
+        drafts = {**contents.drafts, **sealed}
         usages, instances = contents.every(Usage), {key: it.root for key, it in expansions.items()}
         for key, it in made:
             if id(it) in refused:

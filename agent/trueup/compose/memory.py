@@ -2,7 +2,6 @@
 
 import json
 import re
-from base64 import b64encode
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +9,11 @@ from typing import Any
 from trueup.compose.inquiry import Answers, Inquiry
 from trueup.compose.tree import Branch, Child, Family, Sort, Tree
 from trueup.compose.world import Secrets, holder_name
-from trueup.manifests.objects import SECRET_PLACEHOLDER, Key, Managed
+from trueup.manifests.objects import ENCODED_PLACEHOLDER, SECRET_PLACEHOLDER, Key, Managed
 from trueup.manifests.shapes import as_manifest, as_object
 from trueup.sdk import get_path, with_path
 
 _RANDOM = re.compile(r"\b(rand[A-Z]\w*|randomChoice|uuid\w*|now)\b")
-_ENCODED_PLACEHOLDER = b64encode(SECRET_PLACEHOLDER.encode()).decode()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +80,7 @@ def _without_placeholders(value: Any) -> Any:
 
 
 def _is_placeholder(value: object) -> bool:
-    return SECRET_PLACEHOLDER in str(value) or _ENCODED_PLACEHOLDER in str(value)
+    return SECRET_PLACEHOLDER in str(value) or ENCODED_PLACEHOLDER in str(value)
 
 
 def _recalled(text: str) -> Tree:

@@ -13,6 +13,7 @@ from trueup.compose.identity import composite_name, namer_of, uid_of
 from trueup.compose.inquiry import Answers, Inquiry
 from trueup.compose.observed import with_status
 from trueup.compose.pipeline import Pass, run_pipeline
+from trueup.compose.plain_objects import plain_entry
 from trueup.compose.protocol import Fatal, Resource, State
 from trueup.compose.selection import NoChoice, choose
 from trueup.compose.sight import Sight
@@ -222,6 +223,8 @@ class Renderer:
             sort, namespaced = Sort.USAGE, (group, kind) == (_USAGE_GROUPS[1], "Usage")
         elif (definition := self._inquiry.ask(Answers.definition, (group, kind))) and definition.kind == kind:
             sort, namespaced = Sort.COMPOSITE, definition.scope == "Namespaced"
+        elif entry := plain_entry(catalog, body, self._inquiry.ask(Answers.composite_types)):
+            sort, namespaced = Sort.MANAGED, "namespace" in body["metadata"]
         namespace = (body["metadata"].get("namespace") or "default") if namespaced else ""
         key = Key(group, kind, namespace, body["metadata"]["name"])
         return Child(key=key, sort=sort, body=body, kind=entry.kind if entry else None)

@@ -99,6 +99,8 @@ class Sight:
                 connection = to_come | connection
         if seen is None:
             return Resource(body=child.body) if self.eager else None
+        if child.kind.schema.embeds:
+            self.hid_secrets |= SECRET_PLACEHOLDER in str(seen.at_provider)
         if self.mode is Mode.REAL:
             seen = self._revealed(child.key, seen)
         return Resource(

@@ -131,7 +131,8 @@ class Staging:
 
 
 def _essence(draft: Draft) -> object:
-    return draft.manifest.values, draft.manifest.initial_values, draft.manifest.external_name, draft.pointers
+    manifest = draft.manifest
+    return manifest.values, manifest.initial_values, manifest.external_name, draft.pointers, draft.lifted
 
 
 def _awaiting(draft: Draft, siblings: tuple[Key, ...]) -> Draft:

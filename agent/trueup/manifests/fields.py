@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from trueup.manifests.nodes import UNRENDERED, Mapping, Node, Scalar, Sequence, is_null
-from trueup.manifests.plain import plain
+from trueup.manifests.plain import places, plain
 from trueup.manifests.problems import Location, Report
 from trueup.sdk import (
     Field,
@@ -20,6 +20,7 @@ from trueup.sdk import (
     Shape,
     format_path,
     schema_of,
+    without_nulls,
 )
 from trueup.spelling import did_you_mean, listing
 
@@ -212,6 +213,8 @@ class FieldReader:
             return self._scalar(node, field, path)
         if field.shape is Shape.BLOCK and field.block:
             return self._block(node, field.block, path)
+        if field.shape is Shape.EMBEDDED:
+            return self._embedded(node, path)
         if field.shape is Shape.MAP:
             if not isinstance(node, Mapping):
                 return self._mismatch(node, path, "a map of `key: value` lines")
@@ -226,6 +229,15 @@ class FieldReader:
             return [self._block(item, field.block, (*path, i)) or {} for i, item in enumerate(node.items)]
         items = [self._scalar(item, field, (*path, index)) for index, item in enumerate(node.items)]
         return [item for item in items if item is not None]
+
+    def _embedded(self, node: Node, path: Path) -> Any:
+        if not isinstance(node, Mapping):
+            return self._mismatch(node, path, "a Kubernetes object")
+        self._places = places(node, path) | self._places
+        value = without_nulls(plain(node))
+        if "ENC[AES256_GCM," in str(value):
+            self.error(path, f"cannot be read: {ENCRYPTED}")
+        return value
 
     def _scalar(self, node: Node, field: Field, path: Path) -> Any:
         expected = {bool: "true or false", int: "a whole number", float: "a number"}.get(field.scalar or str)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from trueup.catalog import Catalog, UnknownKind
 from trueup.deadline import check_time
 from trueup.manifests import nodes
+from trueup.manifests.cluster_kinds import COMPLETE_GROUPS, kinds_in
 from trueup.manifests.compositions import (
     Composition,
     EnvironmentConfig,
@@ -140,7 +141,13 @@ class FileReader:
         except UnknownKind as error:
             report.error(document.keys[error.field], str(error))
             return None
-        return read_managed(reader, document, entry, namespaced)
+        draft = read_managed(reader, document, self._catalog, entry, namespaced)
+        if draft.lifted and not _is_rendered(document):
+            report.warn(
+                document.at,
+                f"the Secret in {draft.manifest.key} is readable by all who can read the repository",
+            )
+        return draft
 
     def _unknown(self, group: str, kind: str) -> UnknownKind:
         if (group, kind) in _REFUSED:
@@ -158,9 +165,14 @@ class FileReader:
         meant = closest(group, [*self._catalog.groups, *(owner for owner, _ in known)], cutoff=0.93)
         if meant and meant != group:
             return UnknownKind(f"unknown API group {group!r}; did you mean {meant!r}?", "apiVersion")
+        if group in COMPLETE_GROUPS and (meant := closest(kind, kinds_in(group))) not in (None, kind):
+            return UnknownKind(
+                f"Trueup has no kind {kind!r} in {group or 'the core API'}; did you mean {meant!r}?"
+            )
         return UnknownKind(
             f"Trueup has no kind {kind!r} in {group or 'the core API'}, and no XRD here defines it;"
-            " see `trueup kinds`, or list the file in .trueupignore if it is not for Trueup",
+            " see `trueup kinds`, put it in an Object if it is for a Kubernetes cluster,"
+            " or list the file in .trueupignore if it is not for Trueup",
             "apiVersion",
         )
 
@@ -238,6 +250,11 @@ def _list_items(document: Mapping, report: Report) -> Iterator[Mapping]:
 def _is_manifest(node: Node) -> bool:
     # Pasted text brings no-break and zero-width spaces along, which hide in a key.
     return isinstance(node, Mapping) and any(re.sub(r"\W", "", k).lower() in _TELLTALES for k in node.items)
+
+
+def _is_rendered(document: Mapping) -> bool:
+    kind = document.get("kind")
+    return isinstance(kind, Scalar) and kind.rendered
 
 
 def _is_whole(node: Node) -> bool:

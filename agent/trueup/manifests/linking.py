@@ -36,6 +36,9 @@ class Linker:
         self._names: dict[Key, str] = {}
         self._places: dict[Key, _Place] = {}
         self._holders: dict[_Place, Managed] = {}
+        # The same for what others exist in, such as a namespace.
+        self._provided: dict[Key, _Place] = {}
+        self._containers: dict[_Place, Key] = {}
         # What each resource looks for among the others, and the same the other way round.
         self._sought: dict[Key, set[object]] = {}
         self._seekers: dict[object, set[Key]] = {}
@@ -81,19 +84,21 @@ class Linker:
             finder = TargetFinder(self._catalog, report, drafts, self._candidates, around)
             self._link_again(reached, drafts, finder, report)
             # A part may name its parent by a name that has only now come to be.
-            changed = self._seeking(self._places[key] for key in reached if key in self._places) - reached
+            changed = self._seeking(self._places_of(reached)) - reached
         # Only now, so that whatever is raised makes the next commit begin afresh.
         self._drafts, self._around = drafts, around
 
     def _seeking(self, things: Iterable[object]) -> set[Key]:
         return {key for thing in things for key in self._seekers.get(thing, ())} if self._seekers else set()
 
+    def _places_of(self, keys: set[Key]) -> Iterable[_Place]:
+        return (it[key] for it in (self._places, self._provided) if it for key in keys if key in it)
+
     def _reach(self, changed: set[Key], drafts: Mapping[Key, Draft]) -> set[Key]:
         reached, latest = set(changed), changed
         while latest:
             things = (it for key in latest if key in drafts for it in found_as(drafts[key].manifest))
-            places = (self._places[key] for key in latest if key in self._places)
-            latest = (self._seeking(things) | self._seeking(places)) - reached
+            latest = (self._seeking(things) | self._seeking(self._places_of(latest))) - reached
             reached |= latest
         return reached
 
@@ -126,6 +131,8 @@ class Linker:
         self._names.pop(key, None)
         if place := self._places.pop(key, None):
             self._holders.pop(place, None)
+        if place := self._provided.pop(key, None):
+            self._containers.pop(place, None)
         manifest = self._linked.pop(key)
         if manifest.connection_secret:
             self.writers.pop(manifest.connection_secret, None)
@@ -145,6 +152,7 @@ class Linker:
     ) -> dict[Key, Managed]:
         """Refuse two manifests for one cloud resource, and put each part after the parent that it names."""
         parents: dict[Key, _Place] = {}
+        contained: dict[Key, list[_Place]] = {}
 
         def predict(link: Link, target: Key) -> str:
             return self._names.get(target, unknown(target)) if link.parent else unknown(target)
@@ -170,12 +178,24 @@ class Linker:
                 value, entry = resource.values.get(field), self._catalog.get(reference.kind)
                 parent = entry.kind.name_from(value) if entry and value else value
                 parents[key] = self._place(reference.kind, parent, *scope)
+            if kind.schema.embeds:
+                contained[key] = [(manifest.kind_id, *scope, it) for it in kind.requires(manifest.values)]
+                if container := kind.provides(manifest.values):
+                    self._provided[key] = manifest.kind_id, *scope, container
+                    self._containers[self._provided[key]] = key
 
+        for key, places in contained.items():
+            linked[key] = self._inside(linked[key], places)
         for key, place in parents.items():
             self._seek(key, [place])
             if place in self._holders:
                 linked[key] = self._under(linked[key], self._holders[place])
         return linked
+
+    def _inside(self, manifest: Managed, places: list[_Place]) -> Managed:
+        self._seek(manifest.key, places)
+        outer = (self._containers[it] for it in places if it in self._containers)
+        return replace(manifest, after=tuple(dict.fromkeys([*manifest.after, *outer])))
 
     def _under(self, part: Managed, parent: Managed) -> Managed:
         named = self._catalog[part.kind_id].kind.schema.parent

@@ -1,16 +1,17 @@
 """Reading one managed resource. What needs the rest of the commit is left to `linking`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
-from trueup.catalog import Entry
+from trueup.catalog import Catalog, Entry
+from trueup.manifests.embedded import own_fields, read_embedded
 from trueup.manifests.fields import FieldReader, Pointer, Resolution
 from trueup.manifests.metadata import read_header, read_secret_name, settle_secret_refs
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.objects import EXTERNAL_NAME_ANNOTATION, OWNER_TAG, RESOURCE_TAG, Managed
 from trueup.manifests.problems import Location
 from trueup.manifests.resolve import as_resource, merge
-from trueup.sdk import Fields, Required, Schema, Shape, get_path, schema_of
+from trueup.sdk import Fields, Path, Required, Schema, Shape, get_path, schema_of
 
 _FOR = ("spec", "forProvider")
 _INIT = ("spec", "initProvider")
@@ -53,25 +54,31 @@ class Draft:
     written_namespace: str = ""
     """As written, even on a cluster-scoped kind."""
     valid: bool = True
+    lifted: dict[Path, str] = field(default_factory=dict, repr=False)
+    """The values of an embedded Secret. The manifest has placeholders, since that is stored and shown."""
 
     @classmethod
     def linked(cls, manifest: Managed) -> "Draft":
         return cls(manifest=manifest, config_at=manifest.location)
 
 
-def read_managed(reader: FieldReader, document: Mapping, entry: Entry, namespaced: bool) -> Draft:
+def read_managed(
+    reader: FieldReader, document: Mapping, catalog: Catalog, entry: Entry, namespaced: bool
+) -> Draft:
     errors = reader.report.errors
     header = read_header(reader, document, namespaced=namespaced)
     home, schema = header["key"].namespace, entry.kind.schema
 
     node = document.get("spec")
     body = node if isinstance(node, Mapping) else Mapping(document.at)
-    envelope = {"spec": body.without("forProvider", "initProvider") if node is body else node} if node else {}
+    apart = ("forProvider", "initProvider", *(own_fields(entry) if schema.embeds else ()))
+    envelope = {"spec": body.without(*apart) if node is body else node} if node else {}
     spec = reader.read(Mapping(document.at, envelope, document.keys), ("spec",), schema_of(Spec))
     values = reader.read(body, _FOR, schema, complete=False)
     initial = reader.read(body, _INIT, schema, complete=False)
     settle_secret_refs(reader, schema, values, _FOR, home, confined=namespaced)
     settle_secret_refs(reader, schema, initial, _INIT, home, confined=namespaced)
+    lifted = read_embedded(reader, catalog, entry, header["key"], body, spec, values) if schema.embeds else {}
 
     manifest = Managed(
         **header,
@@ -99,6 +106,7 @@ def read_managed(reader: FieldReader, document: Mapping, entry: Entry, namespace
         config_at=reader.place(("spec", "providerConfigRef")),
         written_namespace=(metadata.text("namespace") if isinstance(metadata, Mapping) else "") or "default",
         valid=reader.report.errors == errors,
+        lifted=lifted,
     )
 
 
@@ -109,23 +117,24 @@ def _check_spec(reader: FieldReader, manifest: Managed, schema: Schema) -> None:
     writes = manifest.may("Create") or manifest.may("Update")
     reader.require(schema, merge(manifest.initial_values, manifest.values), _FOR, writes=writes, also=_INIT)
 
-    for path, field in schema.walk():
+    for path, it in schema.walk():
         now, at_first = get_path(manifest.values, path), get_path(manifest.initial_values, path)
-        if field.shape is Shape.BLOCKS and now is not None and at_first not in (None, now):
+        if it.shape is Shape.BLOCKS and now is not None and at_first not in (None, now):
             reader.error((*_INIT, *path), "is in forProvider too; a list is written whole, so give it once")
 
     for root, block in ((_FOR, manifest.values), (_INIT, manifest.initial_values)):
         tags = get_path(block, schema.tags_path) if schema.tags_path else None
-        for mark in (tags or {}).keys() & {OWNER_TAG, RESOURCE_TAG}:
+        for mark in tags.keys() & {OWNER_TAG, RESOURCE_TAG} if isinstance(tags, dict) else ():
             reader.error((*root, *(schema.tags_path or ()), mark), "is set by Trueup to mark what it owns")
 
 
 def _check_with_kind(reader: FieldReader, manifest: Managed, entry: Entry) -> None:
     resource: Any = as_resource(entry.kind, manifest, manifest.values, manifest.initial_values)
     named_at = ("annotations", EXTERNAL_NAME_ANNOTATION) if manifest.external_name else ("name",)
-    for field, message in entry.kind.check(resource):
-        path = (*_FOR, *field.split(".")) if field else ("metadata", *named_at)
-        reader.report.error(reader.place(path), f"{manifest.key}: {field + ': ' if field else ''}{message}")
+    for name, message in entry.kind.check(resource):
+        root = () if name.startswith("spec.") and entry.kind.spec_model else _FOR
+        path = (*root, *name.split(".")) if name else ("metadata", *named_at)
+        reader.report.error(reader.place(path), f"{manifest.key}: {name + ': ' if name else ''}{message}")
     if (
         manifest.only_observes
         and not manifest.paused

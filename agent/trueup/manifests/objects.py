@@ -1,5 +1,6 @@
 """What a valid commit asks for. These values are frozen, hold no secret, and are stored as they are."""
 
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +12,15 @@ from trueup.sdk import Path
 EXTERNAL_NAME_ANNOTATION = "crossplane.io/external-name"
 PAUSED_ANNOTATION = "crossplane.io/paused"
 TAKE_OVER_ANNOTATION = "trueup.dev/take-over"
+# A plain Kubernetes object has no spec of ours to say these in.
+DELETION_ANNOTATION = "trueup.dev/deletion-policy"
+CONFIG_ANNOTATION = "trueup.dev/provider-config"
 
 OWNER_TAG = "trueup-owner"
 RESOURCE_TAG = "trueup-resource"
 
 SECRET_PLACEHOLDER = "(secret)"
+ENCODED_PLACEHOLDER = b64encode(SECRET_PLACEHOLDER.encode()).decode()
 
 RESERVED_NAMESPACE = "trueup-system"
 """Where the secret store keeps Trueup's own entries. No manifest may name it."""
@@ -76,7 +81,7 @@ class Link:
     """A reference or a selector, with the manifests that it leads to."""
 
     path: Path
-    """Of the field that it fills."""
+    """Of the field that it fills. Empty if it only says what comes first."""
     sibling: str
     """The name of the field's `...Ref` or `...Refs`."""
     value: str
@@ -157,6 +162,11 @@ class Managed(Object):
     @property
     def external_name(self) -> str | None:
         return self.annotations.get(EXTERNAL_NAME_ANNOTATION) or None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a Kubernetes object that a Composition has emitted with no Object around it."""
+        return "plain" in self.values and "manifest" in self.values
 
     @property
     def takes_over_from(self) -> str | None:

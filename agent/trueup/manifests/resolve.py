@@ -1,5 +1,6 @@
 """A manifest as its kind sees it: references filled in, and `initProvider` merged."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,10 +20,14 @@ def is_unknown(value: Any) -> bool:
     return value is not None and _UNKNOWN in str(value)
 
 
+def unknowns_in(text: str) -> list[str]:
+    return re.findall(re.escape(_UNKNOWN) + r".{1,400}? exists\)", text)
+
+
 def resolve(manifest: Managed, value_of: Callable[[Link, Key], Any]) -> tuple[Values, Values]:
     """`forProvider` and `initProvider`, with their references filled in."""
     blocks = {False: manifest.values, True: manifest.initial_values}
-    for link in manifest.links:
+    for link in (it for it in manifest.links if it.path):
         values = [value_of(link, target) for target in link.targets]
         blocks[link.initial] = with_path(blocks[link.initial], link.path, values if link.many else values[0])
     return blocks[False], blocks[True]

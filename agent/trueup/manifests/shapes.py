@@ -3,8 +3,8 @@
 from typing import Any
 
 from trueup.catalog import AnyKind
-from trueup.manifests.objects import Key, Managed, Object
-from trueup.sdk import Schema, Secret, Shape, with_path
+from trueup.manifests.objects import DELETION_ANNOTATION, Key, Managed, Object
+from trueup.sdk import Schema, Secret, Shape, with_path, without_nulls
 
 
 def as_object(it: Object, spec: dict[str, Any]) -> dict[str, Any]:
@@ -23,12 +23,19 @@ def as_object(it: Object, spec: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_manifest(kind: AnyKind, manifest: Managed) -> dict[str, Any]:
+    if manifest.is_plain:
+        return as_plain(manifest)
     blocks = {False: manifest.values, True: manifest.initial_values}
-    for link in manifest.links:
+    for link in () if kind.schema.embeds else manifest.links:
         refs = [{"name": target.name} for target in link.targets]
         path = (*link.path[:-1], link.sibling)
         blocks[link.initial] = with_path(blocks[link.initial], path, refs if link.many else refs[0])
+    own = {}
+    if kind.spec_model:
+        blocks[False] = dict(manifest.values)
+        own = blocks[False].pop("spec", {})
     spec = {
+        **own,
         "forProvider": shaped(kind, manifest.key, manifest.version, blocks[False]),
         "initProvider": shaped(kind, manifest.key, manifest.version, blocks[True]) or None,
         "managementPolicies": list(manifest.management_policies),
@@ -37,6 +44,14 @@ def as_manifest(kind: AnyKind, manifest: Managed) -> dict[str, Any]:
         "writeConnectionSecretToRef": manifest.connection_secret and manifest.connection_secret._asdict(),
     }
     return as_object(manifest, {name: value for name, value in spec.items() if value is not None})
+
+
+def as_plain(manifest: Managed) -> dict[str, Any]:
+    annotations = manifest.annotations | {DELETION_ANNOTATION: manifest.deletion_policy}
+    plain: dict[str, Any] = with_path(
+        manifest.values["manifest"], ("metadata", "annotations"), without_nulls(annotations)
+    )
+    return plain
 
 
 def shaped(kind: AnyKind, key: Key, version: str, values: dict[str, Any]) -> dict[str, Any]:

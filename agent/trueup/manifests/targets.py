@@ -23,12 +23,15 @@ class Candidates:
         self.by_parent: dict[Key, dict[Key, Managed]] = defaultdict(dict)
 
     def add(self, manifest: Managed) -> None:
-        self.by_kind[manifest.kind_id, manifest.key.namespace][manifest.key.name] = manifest
+        # Plain objects of different kinds may share a name, and no reference can name one.
+        if not manifest.is_plain:
+            self.by_kind[manifest.kind_id, manifest.key.namespace][manifest.key.name] = manifest
         if manifest.composed:
             self.by_parent[manifest.composed.parent][manifest.key] = manifest
 
     def remove(self, manifest: Managed) -> None:
-        del self.by_kind[manifest.kind_id, manifest.key.namespace][manifest.key.name]
+        if not manifest.is_plain:
+            del self.by_kind[manifest.kind_id, manifest.key.namespace][manifest.key.name]
         if manifest.composed:
             del self.by_parent[manifest.composed.parent][manifest.key]
             if not self.by_parent[manifest.composed.parent]:

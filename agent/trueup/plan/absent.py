@@ -51,7 +51,7 @@ def decide_absent(facts: Facts) -> Decision:
     return Decision(
         change=Change.of(Action.CREATE, manifest, reason, fields=_fields(facts), drift=existed),
         record=_intent(facts),
-        risk=_risk(facts, existed) if facts.kind.holds_data else None,
+        risk=_risk(facts, existed) if facts.kind.keeps_data(facts.values) else None,
         not_before=_settled_at(facts),
     )
 

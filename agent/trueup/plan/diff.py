@@ -47,10 +47,20 @@ def _paths(schema: Schema, values: Values) -> Iterator[Path]:
             continue
         if field.shape is Shape.MAP:
             yield from ((name, key) for key in value)
+        elif field.shape is Shape.EMBEDDED:
+            yield from _inner_paths(value, (name,))
         elif field.block and _has_parts(field):
             yield from ((name, *rest) for rest in _paths(field.block, value))
         else:
             yield (name,)
+
+
+def _inner_paths(value: Any, path: Path) -> Iterator[Path]:
+    if isinstance(value, dict) and value:
+        for name, item in value.items():
+            yield from _inner_paths(item, (*path, name))
+    else:
+        yield path
 
 
 def _has_parts(field: Field) -> bool:
@@ -110,7 +120,8 @@ def claims_for(
     """The earlier claims, and one for each field that Git now sets too. `found` is what came before."""
     claims = {claim.path: claim for claim in earlier}
     for leaf, value in leaves(schema, values):
-        if leaf.path not in claims and not leaf.immutable:
+        # A cluster itself remembers who has set which field.
+        if leaf.path not in claims and not leaf.immutable and leaf.field.shape is not Shape.EMBEDDED:
             before = get_path(found.values, leaf.path) if found else None
             # A tag that Git merely repeats becomes Git's, and goes when Git drops it.
             repeated = leaf.field.shape is Shape.MAP and before == value

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from trueup.catalog import AnyKind, Catalog
-from trueup.manifests.objects import Desired, Key, Pattern
+from trueup.manifests.objects import Desired, Key, Managed, Pattern
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Change
 from trueup.plan.holds import HeldStep, deletion_of, held_creation
@@ -46,6 +46,15 @@ def is_part_of(catalog: Catalog, part: Record, whole: Record) -> bool:
     value = part.values.get(parent[0])
     name = value and catalog[whole.place.kind_id].kind.name_from(value)
     return replace(place, name=name).identity == whole.place.identity
+
+
+def goes_with(catalog: Catalog, part: Record, whole: Record) -> bool:
+    """Whether deleting `whole` deletes `part`."""
+    if (part.place.kind_id, part.place.account) == (whole.place.kind_id, whole.place.account):
+        kind = catalog[whole.place.kind_id].kind
+        if (container := kind.provides(whole.values)) and container in kind.requires(part.values):
+            return True
+    return is_part_of(catalog, part, whole)
 
 
 def _names(pattern: Pattern, record: Record) -> bool:
@@ -112,7 +121,7 @@ def deletion_warnings(catalog: Catalog, record: Record, ledger: Ledger) -> tuple
     if protection := kind.protection(resource):
         warnings.append(f"the deletion will be refused: {protection}")
     if parts := [
-        it for it in ledger.departed() if it.phase is Phase.ORPHANED and is_part_of(catalog, it, record)
+        it for it in ledger.departed() if it.phase is Phase.ORPHANED and goes_with(catalog, it, record)
     ]:
         warnings.append(f"it takes with it the orphaned {listing(it.key for it in parts)}")
     return tuple(warnings)
@@ -162,9 +171,10 @@ def _risks(catalog: Catalog, record: Record, orphans: Iterable[Record]) -> Itera
             yield f"strips {record.key} from the orphaned {orphan.key}"
 
 
-def predecessors(removals: Iterable[Removal], kind_id: str) -> list[Record]:
-    """What a new resource of this kind might be taken to replace."""
-    return [removal.record for removal in removals if removal.record.place.kind_id == kind_id]
+def predecessors(removals: Iterable[Removal], kind: AnyKind, manifest: Managed) -> list[Record]:
+    """What a new resource might be taken to replace."""
+    alike = (it.record for it in removals if it.record.place.kind_id == manifest.kind_id)
+    return [it for it in alike if kind.variety(it.values) == kind.variety(manifest.values)]
 
 
 def hold_replacement(key: Key, replaced: Sequence[Record]) -> HeldStep:

@@ -135,7 +135,11 @@ class Applier:
         with books.store.atomically():
             if decision.record and decision.record != facts.record:
                 books.save(decision.record)
-            if facts.found and facts.kind.holds_data and books.store.approval(creation_of(key)) is not None:
+            if (
+                facts.found
+                and facts.kind.keeps_data(facts.values)
+                and books.store.approval(creation_of(key)) is not None
+            ):
                 books.store.drop_hold(creation_of(key))
             if decision.action is Action.BLOCKED:
                 return self._block(facts, decision)
@@ -241,7 +245,7 @@ class Applier:
 
         if decision.risk and books.store.approval(creation_of(key)) is None:
             self._hold(held_return(key, decision.risk, record), facts.now)
-        if facts.kind.holds_data and self._is_held(creation_of(key), key, conditions.ABSENT):
+        if facts.kind.keeps_data(facts.values) and self._is_held(creation_of(key), key, conditions.ABSENT):
             return None
 
         books.set_status(key, conditions.applying("creating"), conditions.CREATING)

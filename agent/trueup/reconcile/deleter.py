@@ -14,7 +14,7 @@ from trueup.plan.facts import Parent
 from trueup.plan.holds import deletion_of
 from trueup.plan.ledger import Operation, Phase, Record
 from trueup.plan.ownership import standing, tag_of
-from trueup.plan.removals import applied_resource, is_part_of, protector, users_of
+from trueup.plan.removals import applied_resource, goes_with, protector, users_of
 from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.applier import OVERTAKEN
 from trueup.reconcile.books import Books
@@ -170,7 +170,7 @@ class Deleter:
         for other in books.ledger:
             if other.phase is Phase.ORPHANED or other.id == record.id:
                 continue
-            by_reference = record.id in other.needs or is_part_of(self._observer.catalog, other, record)
+            by_reference = record.id in other.needs or goes_with(self._observer.catalog, other, record)
             if by_reference or (other.id in users and other.phase is Phase.LEAVING):
                 yield other, by_reference
 
@@ -247,7 +247,7 @@ class Deleter:
         reason = f"{'purged' if purged else 'removed from Git'}, and the cloud confirms that it is gone"
         with books.store.atomically():
             for part in books.ledger:
-                if part.phase is Phase.ORPHANED and is_part_of(self._observer.catalog, part, record):
+                if part.phase is Phase.ORPHANED and goes_with(self._observer.catalog, part, record):
                     books.forget(part)
             books.forget(record)
             books.report(_change(Action.DELETE, record, reason), Occasion.PURGE if purged else None)

@@ -95,6 +95,7 @@ class Follower:
         assert loaded.desired is not None
         rekeyed = self._composites.publish(loaded.expansions, loaded.desired)
         with books.lock:
+            vault.keep_fields(loaded.lifted)
             new_secrets = vault.use_git_secrets(loaded.secrets)
             changed = self._accept(snapshot, loaded, before, proposal)
             for key in loaded.desired.resources if new_secrets else rekeyed:
@@ -144,7 +145,7 @@ class Follower:
         return [*changed, *rekeyed]
 
     def _compose(self, contents: Contents, **how: Any) -> Loaded:
-        if contents.every(Composite):
+        if contents.every(Composite) or any(it.lifted for it in contents.drafts.values()):
             # The key has to be in the store before a preview of it can make a fingerprint that lasts.
             self._planner.observer.vault.fingerprint("")
         before, applies = self._before(), not self._planner.observer.observe_only
@@ -223,7 +224,7 @@ class Follower:
                 self._enter(Occasion.RENDER, snapshot.commit, proposal)
             store.change_settings(refused="")
             self._adopt(desired, changed, before, proposal)
-        if previous.instances:
+        if previous.instances or any(it.concealed for it in previous.resources.values()):
             self._composites.drop_unused_fields()
         self._announce(proposal, None)
         return changed

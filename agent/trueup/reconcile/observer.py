@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from trueup.catalog import AnyKind, Catalog
 from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Link, Managed, ProviderConfig
@@ -15,10 +15,22 @@ from trueup.plan.ledger import Ledger, Phase, Place, Record
 from trueup.plan.ownership import resource_mark, tag_of
 from trueup.plan.removals import applied_resource
 from trueup.plan.secret_fields import secret_fields
+from trueup.reconcile import embedded
 from trueup.reconcile.concealment import conceal, real_values
 from trueup.reconcile.connections import Connections
 from trueup.reconcile.supplies import Code, supplied
-from trueup.sdk import EXTERNAL_NAME, Connection, Found, Immutable, Rejected, Required, Resource, Values
+from trueup.sdk import (
+    EXTERNAL_NAME,
+    Connection,
+    Found,
+    Immutable,
+    Rejected,
+    Required,
+    Resource,
+    Values,
+    get_path,
+    parse_path,
+)
 from trueup.secrets.vault import Vault
 from trueup.spelling import listing
 
@@ -58,6 +70,9 @@ class Observer:
     observe_only: bool = False
     code: Code = Code.REFUSED
 
+    trusted: ClassVar[bool] = True
+    """Whether the manifests are the operator's own."""
+
     def cloud(self, kind_id: str, config: ProviderConfig | None) -> Connection:
         """No kind is called without this, so it is here that code is refused."""
         entry = self.catalog[kind_id]
@@ -82,6 +97,8 @@ class Observer:
         cloud = self.cloud(manifest.kind_id, manifest.config)
         if facts.place.name is not None:
             resource = supplied(kind, facts.resource, manifest, self.vault)
+            if kind.schema.embeds:
+                resource = embedded.for_reading(facts, self.vault.mask, trusted=self.trusted)
             facts = self.with_found(facts, kind.read(cloud, resource), ledger)
         elif len(matches := self._search(cloud, facts, desired, ledger)) > 1:
             return replace(facts, several=tuple(sorted(found.external_name for found in matches)))
@@ -169,6 +186,10 @@ class Observer:
             )
         facts = replace(facts, found=found, unconcealed=found)
         facts = replace(facts, record=facts.record or current_record(ledger, facts))
+        if found and facts.kind.schema.embeds:
+            return replace(
+                facts, found=embedded.concealed(facts, found, self.vault.mask, trusted=self.trusted)
+            )
         return replace(facts, found=found and conceal(facts, found, self.vault))
 
     def secrets(self, kind: AnyKind, values: Values) -> dict[str, str | None]:
@@ -279,6 +300,8 @@ def current_record(ledger: Ledger, facts: Facts) -> Record | None:
 def _output(link: Link, target: Key, outputs: Outputs) -> Any:
     by_name = link.value == EXTERNAL_NAME or (link.parent and not outputs.at_provider)
     value = outputs.external_name if by_name else outputs.at_provider.get(link.value)
+    if value is None and link.value.startswith("atProvider"):
+        value = get_path(outputs.at_provider, parse_path(link.value)[1:])
     if value is None and outputs.exists:
         raise Rejected(f"{link.sibling} needs the {link.value} of {target}, which has none")
     return unknown(target) if value is None else value

@@ -234,11 +234,12 @@ class Planner:
         for key in arrivals:
             manifest = desired.resources[key]
             creates = (manifest.may("Create") or manifest.paused) and key not in exist
-            if not creates or not catalog[manifest.kind_id].kind.holds_data:
+            kind = catalog[manifest.kind_id].kind
+            if not creates or not kind.keeps_data(manifest.values):
                 continue
-            if replaced := predecessors(removals, manifest.kind_id):
+            if replaced := predecessors(removals, kind, manifest):
                 steps.append(hold_replacement(key, replaced))
-                if predecessors((it for it in removals if it.new), manifest.kind_id):
+                if predecessors((it for it in removals if it.new), kind, manifest):
                     # Whatever was approved for it before, this is another loss.
                     holds.pop(creation_of(key), None)
             elif (fear := feared.get(manifest.kind_id)) and key not in before.desired.resources:
@@ -297,7 +298,9 @@ def _changes(
         if change is None:
             continue
         old = (
-            predecessors(orphaned, facts.manifest.kind_id) if facts and change.action is Action.CREATE else []
+            predecessors(orphaned, facts.kind, facts.manifest)
+            if facts and change.action is Action.CREATE
+            else []
         )
         warning = f"it will be new and empty, and stand beside the orphaned {listing(it.key for it in old)}"
         held = any(_is_held(holds, subject(key)) for subject in (creation_of, adoption_of, update_of))

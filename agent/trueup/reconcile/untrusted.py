@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import structlog
 
@@ -189,7 +189,9 @@ class Confinement:
                 name in facts.kind.schema.fields and name not in allowed and known[name] != facts.place.name
             )
 
-        return {
+        # A patch may take any field at all.
+        patched = {name: unknown(key) for name in self._taken[key] if name.startswith("atProvider")}
+        return patched | {
             name: unknown(key) if is_withheld(name) else known[name]
             for name in self._taken[key] & known.keys()
         }
@@ -256,6 +258,8 @@ class Confinement:
 @dataclass(frozen=True, kw_only=True)
 class _ConfinedObserver(Observer):
     confinement: Confinement
+
+    trusted: ClassVar[bool] = False
 
     def examine(self, key: Key, desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Facts:
         manifest = desired.resources[key]

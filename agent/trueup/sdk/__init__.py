@@ -10,6 +10,7 @@ from trueup.sdk.markers import (
     EXTERNAL_NAME,
     Api,
     Default,
+    Embedded,
     FormerName,
     Immutable,
     Meaningful,
@@ -23,9 +24,9 @@ from trueup.sdk.markers import (
 )
 from trueup.sdk.permissions import Grant, Permissions
 from trueup.sdk.provider import Connection, Provider
-from trueup.sdk.resource import F, FieldChange, Found, Loss, Patch, Resource, Result
+from trueup.sdk.resource import F, FieldChange, Found, Loss, Patch, Reading, Resource, Result
 from trueup.sdk.schema import Field, Fields, Schema, SecretKeyRef, Shape, schema_of
-from trueup.sdk.values import Path, Values, format_path, get_path, with_path, without_nulls
+from trueup.sdk.values import Path, Values, format_path, get_path, parse_path, with_path, without_nulls
 
 __all__ = [
     "EXTERNAL_NAME",
@@ -39,6 +40,7 @@ __all__ = [
     "Connection",
     "Default",
     "Denied",
+    "Embedded",
     "F",
     "Field",
     "FieldChange",
@@ -59,6 +61,7 @@ __all__ = [
     "Path",
     "Permissions",
     "Provider",
+    "Reading",
     "Reference",
     "Refusal",
     "Rejected",
@@ -81,6 +84,7 @@ __all__ = [
     "Versions",
     "format_path",
     "get_path",
+    "parse_path",
     "schema_of",
     "with_path",
     "without_nulls",

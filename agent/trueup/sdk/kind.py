@@ -43,6 +43,8 @@ class Kind(ABC, Generic[F, C]):
     """The class's name is the manifest's `kind`, and its docstring is shown by `trueup explain`."""
 
     model: ClassVar[type[Fields]]
+    spec_model: ClassVar[type[Fields] | None] = None
+    """For a kind with an `Embedded` field, what it has beside `forProvider`. That is `values["spec"]`."""
     versions: ClassVar[Versions] = Versions()
     unique: ClassVar[Unique] = Unique.IN_REGION
 
@@ -114,8 +116,24 @@ class Kind(ABC, Generic[F, C]):
         """For a kind that runs code: a folder, from the root of the repository, whose files it needs."""
         return None
 
-    def destroys_data(self, resource: Resource[F]) -> bool:
+    def variety(self, values: Values) -> str:
+        """Where one kind stands for things of many sorts, which this is. One takes only its like's place."""
+        return ""
+
+    def keeps_data(self, values: Values) -> bool:
+        """`holds_data`, where that depends on the variety."""
         return self.holds_data
+
+    def provides(self, values: Values) -> str | None:
+        """A name for what others of this kind exist in, and are deleted with, such as a namespace."""
+        return None
+
+    def requires(self, values: Values) -> Iterable[str]:
+        """What this exists in, as `provides` names it."""
+        return ()
+
+    def destroys_data(self, resource: Resource[F]) -> bool:
+        return self.keeps_data(resource.values)
 
     def protection(self, resource: Resource[F]) -> str | None:
         """The setting in the manifest that forbids deleting this, and how to lift it."""

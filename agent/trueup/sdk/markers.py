@@ -38,6 +38,14 @@ class Tags:
 
 
 @dataclass(frozen=True)
+class Embedded:
+    """On a `dict[str, Any]` called `manifest`: a whole Kubernetes object, whose labels hold the marks.
+
+    Its kind has a `spec_model`, and finds its own differences with the help of `Resource.reading`.
+    """
+
+
+@dataclass(frozen=True)
 class Default:
     """What the field is when nobody sets it; `Default(None)` for a field that can be cleared.
 

@@ -13,6 +13,18 @@ F = TypeVar("F", bound=Fields)
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What a kind with an `Embedded` field is told when Git wants the resource that it reads."""
+
+    applied: Values | None
+    """The fields as they were last applied, with placeholders for secrets."""
+    trusted: bool
+    """False for a pull request, on whose word nothing but the resource itself may be read."""
+    may_write: bool
+    """Whether a write could follow, so that the cloud may be asked for a dry run."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Resource(Generic[F]):
     """One resource as Git wants it, with its references resolved."""
 
@@ -31,6 +43,7 @@ class Resource(Generic[F]):
     supplies: Supplies | None = field(default=None, repr=False, compare=False)
     """For every call to a kind that `runs_code`. Its `secrets` then come each time too, along with any
     value that a Composition has made from one."""
+    reading: Reading | None = None
 
     @cached_property
     def fields(self) -> F:

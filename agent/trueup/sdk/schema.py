@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from trueup.sdk.comparisons import Comparison
-from trueup.sdk.markers import Reference, Secret, Tags
+from trueup.sdk.markers import Embedded, Reference, Secret, Tags
 from trueup.sdk.values import Path, get_path
 
 M = TypeVar("M")
@@ -50,6 +50,7 @@ class Shape(Enum):
     MAP = "map"
     BLOCK = "block"
     BLOCKS = "blocks"
+    EMBEDDED = "embedded"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +106,13 @@ class Schema:
         )
 
     @cached_property
+    def embeds(self) -> bool:
+        return any(field.shape is Shape.EMBEDDED for field in self.fields.values())
+
+    @cached_property
     def tags_path(self) -> Path | None:
+        if self.embeds:
+            return "manifest", "metadata", "labels"
         return next((path for path, field in self.walk() if field.has(Tags)), None)
 
     @cached_property
@@ -124,6 +131,8 @@ def schema_of(model: type[Fields]) -> Schema:
     for attribute, info in model.model_fields.items():
         name = info.alias or attribute
         shape, item = _shape_of(_without_none(info.annotation))
+        if Embedded() in info.metadata:
+            shape, item = Shape.EMBEDDED, dict
         choices = typing.get_args(item) if typing.get_origin(item) is Literal else ()
         is_block = shape in (Shape.BLOCK, Shape.BLOCKS)
         fields[name] = Field(

@@ -1,5 +1,6 @@
 """Field values as plain JSON data, addressed by path."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,9 @@ Values = Mapping[str, Any]
 """Fields under the names that a manifest uses, with every one-item block as an object."""
 
 Path = tuple[str | int, ...]
+
+_FIRST = re.compile(r"([^.\[\]]+)|\[([^\[\]]+)\]")
+_NEXT = re.compile(r"\.([^.\[\]]+)|\[([^\[\]]+)\]|(?<=\])([^.\[\]]+)")
 
 
 def get_path(values: Any, path: Path) -> Any:
@@ -40,6 +44,22 @@ def without_nulls(values: Any) -> Any:
     if isinstance(values, list):
         return [without_nulls(item) for item in values]
     return values
+
+
+def parse_path(text: str) -> Path:
+    """The reverse of `format_path`. Raises `ValueError`, which says where the text goes wrong."""
+    steps: list[str | int] = []
+    position = 0
+    while position < len(text) or not steps:
+        match = (_NEXT if steps else _FIRST).match(text, position)
+        if match is None:
+            raise ValueError(f"{text[:80]!r} goes wrong at character {position + 1}")
+        if match[2] is None:
+            steps.append(match[match.lastindex or 1])
+        else:
+            steps.append(int(match[2]) if re.fullmatch("[0-9]{1,10}", match[2]) else match[2].strip("'\""))
+        position = match.end()
+    return tuple(steps)
 
 
 def format_path(path: Path) -> str:
