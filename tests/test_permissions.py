@@ -71,8 +71,8 @@ def config(group, name, **spec):
 
 
 def test_every_kind_declares_what_it_needs_under_fields_that_it_has():
-    # What code needs is known only to its author.
-    for entry in (it for it in CATALOG if not it.kind.runs_code):
+    # What code needs is known only to its author, and an Object's depends on what it holds.
+    for entry in (*of("aws"), *of("gcp")):
         assert declared([entry], ["read"]), entry.id
         assert declared([entry], ["create", "update"]), entry.id
         assert declared([entry], ["delete"]), entry.id

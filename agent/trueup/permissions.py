@@ -37,7 +37,7 @@ def needs(catalog: Catalog, desired: Desired, records: Iterable[Record], access:
             (entry.provider.name, config.key if config else ()), Need(provider=entry.provider, config=config)
         )
         need.permissions |= _declared(entry.kind, ["read"] if access is Access.READ else steps, manifest)
-        if not entry.kind.permissions:
+        if not entry.kind.permissions_for(manifest.values):
             need.undeclared.add(entry.id)
         # A part belongs to whoever owns its parent, so that is read before a write is even planned.
         parent = entry.kind.schema.parent and catalog.get(entry.kind.schema.parent[1].kind)
@@ -91,7 +91,7 @@ def _declared(kind: AnyKind, steps: Sequence[str], manifest: Managed | None) -> 
     """With no manifest, for one that sets every field."""
     return {
         permissions.prefix + name
-        for permissions in kind.permissions
+        for permissions in (kind.permissions_for(manifest.values) if manifest else kind.permissions)
         if manifest is None
         or not permissions.when
         or any(_sets(manifest, path.split(".")) for path in permissions.when.split())

@@ -1,10 +1,11 @@
 """Objects in a Kubernetes cluster, as provider-kubernetes has them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from trueup.sdk import Connection, Denied, Provider, Values
+from trueup.sdk import Connection, Denied, Grant, Provider, Values
 from trueup_kubernetes.config import ProviderConfig
+from trueup_kubernetes.roles import cluster_role
 
 
 class KubernetesProvider(Provider):
@@ -14,6 +15,9 @@ class KubernetesProvider(Provider):
     config_model = ProviderConfig
     config_versions = ("v1alpha1",)
     services: ClassVar[Mapping[str, str]] = {"": "trueup_kubernetes.objects"}
+
+    def grants(self, config: Values | None, permissions: Sequence[str]) -> Sequence[Grant]:
+        return [Grant(holder="its user or service account", document=cluster_role(permissions))]
 
     def connect(self, config: Values | None, secrets: Mapping[str, str]) -> Connection:
         try:

@@ -33,11 +33,11 @@ def mistakes(details: Sequence[Values]) -> Iterator[str]:
 
 def collect(cluster: "Cluster", details: Sequence[Values]) -> tuple[dict[str, str], str]:
     """The values that are there, and what it is waiting for."""
-    sources = {address: cluster.get(address) for address in dict.fromkeys(map(_address, details))}
+    objects = {address: cluster.get(address) for address in sources(details)}
     values, missing = {}, ""
     for detail in details:
         address, path = _address(detail), parse_path(detail["fieldPath"])
-        value, subject = get_path(sources[address], path), f"{detail['fieldPath']} of {address}"
+        value, subject = get_path(objects[address], path), f"{detail['fieldPath']} of {address}"
         if value is None:
             missing = missing or f"its connection secret waits for {subject}"
             continue
@@ -50,6 +50,10 @@ def collect(cluster: "Cluster", details: Sequence[Values]) -> tuple[dict[str, st
                 ) from None
         values[detail["toConnectionSecretKey"]] = value if isinstance(value, str) else json.dumps(value)
     return values, missing
+
+
+def sources(details: Sequence[Values]) -> list[Address]:
+    return list(dict.fromkeys(map(_address, details)))
 
 
 def _address(detail: Values) -> Address:

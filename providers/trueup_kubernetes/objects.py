@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from trueup.sdk import Found, Kind, Patch, Reading, Resource, Unique, Values, Versions, get_path
-from trueup_kubernetes import data, details, secrecy
+from trueup.sdk import Found, Kind, Patch, Permissions, Reading, Resource, Unique, Values, Versions, get_path
+from trueup_kubernetes import data, details, roles, secrecy
 from trueup_kubernetes.address import Address
 from trueup_kubernetes.differences import MARKS, as_read, differences, without_bookkeeping
 from trueup_kubernetes.fields import ObjectFields, ObjectSpec
@@ -51,6 +51,14 @@ class Object(Kind[ObjectFields, "Cluster"]):
     def requires(self, values: Values) -> Iterable[str]:
         address = _address(values)
         return (address.type, f"Namespace/{address.namespace}") if address else ()
+
+    def permissions_for(self, values: Values) -> list[Permissions]:
+        own = Address.of(values["manifest"])
+        sources = details.sources(get_path(values, ("spec", "connectionDetails")) or ())
+        return [
+            Permissions(roles.prefix(own), read="get", create="create", update="patch", delete="delete"),
+            *(Permissions(roles.prefix(it), read="get") for it in sources),
+        ]
 
     def check(self, resource: Wanted) -> Iterator[tuple[str, str]]:
         address, spec = Address.of(resource.values["manifest"]), resource.values.get("spec", {})

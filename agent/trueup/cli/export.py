@@ -174,7 +174,9 @@ def _choose(catalog: Catalog, flags: Flags, desired: Desired) -> tuple[Provider,
     listable = {entry.provider.name for entry in catalog if entry.kind.can_be_listed}
     if flags.provider and flags.provider not in listable:
         options = listing(sorted(listable), word="or")
-        raise typer.BadParameter(f"there is no {flags.provider!r}; use {options}", param_hint="--provider")
+        raise typer.BadParameter(
+            f"there is no {flags.provider!r} to export from; use {options}", param_hint="--provider"
+        )
     named = [_named(catalog, word) for word in flags.words]
     configured = {
         it.provider for key, it in desired.configs.items() if key.name == (flags.config or "default")
@@ -183,6 +185,7 @@ def _choose(catalog: Catalog, flags: Flags, desired: Desired) -> tuple[Provider,
         it
         for it in catalog.providers.values()
         if flags.provider in (None, it.name)
+        and (it.name in listable or named)
         and (it.project_field or not flags.project)
         and all(any(entry.provider is it for entry in entries) for entries in named)
     ]

@@ -132,6 +132,10 @@ class Kind(ABC, Generic[F, C]):
         """What this exists in, as `provides` names it."""
         return ()
 
+    def permissions_for(self, values: Values) -> Sequence[Permissions]:
+        """`permissions`, where they depend on the variety."""
+        return self.permissions
+
     def destroys_data(self, resource: Resource[F]) -> bool:
         return self.keeps_data(resource.values)
 

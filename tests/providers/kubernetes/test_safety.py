@@ -14,6 +14,14 @@ pytestmark = pytest.mark.slow
 RBAC = "rbac.authorization.k8s.io"
 
 
+def grant(kube, rules):
+    """To the user `reader`, in place of what it had."""
+    kube.apply(body(f"{RBAC}/v1", "ClusterRole", "reader", rules=rules))
+    role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"}
+    subjects = [{"apiGroup": RBAC, "kind": "User", "name": "reader"}]
+    kube.apply(body(f"{RBAC}/v1", "ClusterRoleBinding", "reader", roleRef=role, subjects=subjects))
+
+
 def test_it_is_orphaned_moved_and_deleted_only_when_it_says_so(trueup, kube):
     route = kube.route()
     trueup.push({"route.yaml": held(route)})
@@ -146,14 +154,11 @@ def test_an_unknown_kind_or_a_denial_is_not_an_absence(trueup, kube):
 
     definition["spec"]["versions"][0]["served"] = False
     kube.apply(definition)
+    grant(kube, [])
     trueup.put_secret("clusters/default/kubeconfig", kube.kubeconfig("reader"))
     assert "Its uid tells one cluster from another" in trueup.once(status=1).out
 
-    rules = [{"apiGroups": ["", "gone.example.net"], "resources": ["*"], "verbs": ["get"]}]
-    kube.apply(body(f"{RBAC}/v1", "ClusterRole", "reader", rules=rules))
-    role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"}
-    subjects = [{"apiGroup": RBAC, "kind": "User", "name": "reader"}]
-    kube.apply(body(f"{RBAC}/v1", "ClusterRoleBinding", "reader", roleRef=role, subjects=subjects))
+    grant(kube, [{"apiGroups": ["", "gone.example.net"], "resources": ["*"], "verbs": ["get"]}])
     kube.forget()
     said = trueup.push({"route.yaml": None}, status=1).out
     assert "does not serve Gadget" in said
@@ -164,6 +169,25 @@ def test_an_unknown_kind_or_a_denial_is_not_an_absence(trueup, kube):
     # Credentials that can only read still give a plan.
     trueup.repo.commit({"bystander.yaml": held(kube.core("ConfigMap", "bystander", data={"a": "b"}))})
     assert trueup.actions() == {"bystander": "update", "gadget": "blocked", "web": "delete"}
+
+
+def test_the_role_that_is_printed_is_enough(trueup, kube):
+    route = kube.route()
+    trueup.repo.commit({"route.yaml": held(route, deletionPolicy="Delete")})
+    role = trueup("permissions", "--dir", trueup.repo.path).json
+    assert {name for rule in role["rules"] for name in rule["resources"]} == {
+        "configmaps",
+        "httproutes",
+        "namespaces",
+    }
+    grant(kube, role["rules"])
+    trueup.put_secret("clusters/default/kubeconfig", kube.kubeconfig("reader"))
+
+    trueup.once()
+    trueup.push({"route.yaml": held(kube.route(hostnames=None), deletionPolicy="Delete")})
+    trueup.push({"route.yaml": None})
+
+    assert kube.get(route) is None
 
 
 def test_one_object_cannot_have_two_names(trueup, kube):
