@@ -54,7 +54,7 @@ class FieldRow:
 
 
 def summary(entry: Entry) -> str:
-    return " ".join((inspect.cleandoc(type(entry.kind).__doc__ or "")).split())
+    return " ".join((inspect.cleandoc(entry.kind.__doc__ or "")).split())
 
 
 def api_versions(entry: Entry) -> list[str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from trueup.sdk import Grant, Provider, Values
+from trueup.sdk import Grant, PluginAccess, Provider, Values
 from trueup_aws.cloud import Cloud
 from trueup_aws.config import ProviderConfig
 from trueup_aws.policies import policies
@@ -91,6 +91,14 @@ class Aws(Provider):
         from trueup_aws.connection import BotoCloud
 
         return BotoCloud(ProviderConfig.from_spec(config), secrets)
+
+    def plugin_access(self, config: Values | None, secrets: Mapping[str, str]) -> PluginAccess:
+        from trueup_aws.connection import BotoCloud
+        from trueup_aws.plugin import access
+
+        parsed = ProviderConfig.from_spec(config)
+        cloud = BotoCloud(parsed, secrets)
+        return access(parsed, secrets, cloud.account, cloud.home)
 
 
 provider = Aws()

@@ -95,7 +95,7 @@ class BotoCloud:
         self.dns_suffix: str = suffixes.get(self.partition, "amazonaws.com")
 
     def client(self, service: str, region: str = "") -> BotoClient:
-        key = (service, region or self._home)
+        key = (service, region or self.home)
         with self._lock:
             if key not in self._clients:
                 client = _translating(f"connecting to {service}", lambda: self._open_client(*key))
@@ -136,7 +136,7 @@ class BotoCloud:
         session = boto3.Session(botocore_session=core)
         core.get_scoped_config()  # A profile that does not exist is otherwise noticed only later.
         # Global services are reached through any region of the credentials' partition.
-        self._home: str = os.environ.get("AWS_REGION") or session.region_name or "us-east-1"
+        self.home: str = os.environ.get("AWS_REGION") or session.region_name or "us-east-1"
 
         def open_sts(service: str, **arguments: Any) -> Any:
             with self._lock:
@@ -149,7 +149,7 @@ class BotoCloud:
         return session
 
     def _open_client(self, service: str, region: str = "", **arguments: Any) -> Any:
-        region = region or self._home
+        region = region or self.home
         url = self._config.url_for(service, region)
         client = self._session.client(service, region_name=region, endpoint_url=url, **arguments)
         if service == "s3control" and f".{self.dns_suffix}" not in client.meta.endpoint_url:

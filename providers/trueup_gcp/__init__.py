@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from trueup.sdk import Grant, Provider, Values, get_path
+from trueup.sdk import Grant, PluginAccess, Provider, Values, get_path
 from trueup_gcp.config import ProviderConfig
 from trueup_gcp.connection import GcpConnection, connect
 
@@ -43,6 +43,11 @@ class GcpProvider(Provider):
 
     def connect(self, config: Values | None, secrets: Mapping[str, str]) -> GcpConnection:
         return connect(config, secrets)
+
+    def plugin_access(self, config: Values | None, secrets: Mapping[str, str]) -> PluginAccess:
+        from trueup_gcp.plugin import access
+
+        return access(config, secrets)
 
 
 provider = GcpProvider()

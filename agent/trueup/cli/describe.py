@@ -29,6 +29,7 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
         state = store.everything({})
         desired, everything = state.desired, list(resources(state))
         query = by_proper_name(desired, query)
+        catalog.follow(lambda: desired.plugins)
         pages = [
             list(
                 _lines(facts_of_instance(desired, it), as_composite(desired, it, children), store.events(key))

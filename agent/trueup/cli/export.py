@@ -69,7 +69,7 @@ def _show_managed(catalog: Catalog, flags: Flags, common: Common) -> bool:
     with open_state(common) as store:
         before, owner = before_in(store), store.settings().owner
     key = _find(before.desired, Query.parse(flags.words[0], None, flags.namespace))
-    vault = _vault(common, owner)
+    vault, catalog = _vault(common, owner), catalog.with_plugins(before.desired.plugins)
     observer = Observer(
         catalog=catalog, connections=Connections(vault, time.time), vault=vault, clock=time.time, owner=owner
     )

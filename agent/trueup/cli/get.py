@@ -1,7 +1,7 @@
 """`trueup get`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -119,9 +119,15 @@ def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str,
     return Row(item.key, item.manifest.labels, columns, where | wide, lambda: as_kubernetes(catalog, item))
 
 
+def _resources(store: Store, catalog: Catalog) -> Iterable[Item]:
+    state = store.everything({})
+    catalog.follow(lambda: state.desired.plugins)
+    return resources(state)
+
+
 def _managed(store: Store, catalog: Catalog) -> list[Row]:
     rows = []
-    for item in resources(store.everything({})):
+    for item in _resources(store, catalog):
         status = item.status
         columns: dict[str, Part] = {
             "SYNCED": truth(status.synced.status),
@@ -144,7 +150,7 @@ def _managed(store: Store, catalog: Catalog) -> list[Row]:
 
 def _orphans(store: Store, catalog: Catalog) -> list[Row]:
     rows = []
-    for item in resources(store.everything({})):
+    for item in _resources(store, catalog):
         if item.is_orphan and item.record and (departure := item.record.departure):
             columns: dict[str, Part] = {
                 "CLOUD-ID": item.cloud_id,

@@ -13,11 +13,20 @@ from trueup.reference import api_versions, field_rows, summary, unsupported_fiel
 from trueup.spelling import did_you_mean, listing
 
 
-def list_kinds(output: Format) -> None:
-    entries = list(Catalog.installed())
+def _entries(*, mirrored: bool) -> list[Entry]:
+    catalog = Catalog.installed()
+    catalog = catalog.with_plugins(catalog.host.packages() if mirrored else ())
+    for package, trouble in catalog.troubles.items():
+        show([line(("warning: ", "yellow"), f"{package} cannot be used: {trouble}")], stderr=True)
+    return list(catalog)
+
+
+def list_kinds(output: Format, *, mirrored: bool) -> None:
+    entries = _entries(mirrored=mirrored)
     if output is Format.JSON:
         items = [
             {"kind": it.kind.name, "apiVersions": api_versions(it), "holdsData": it.kind.holds_data}
+            | ({"plugin": it.provider.plugin} if it.provider.plugin else {})
             for it in entries
         ]
         print_json({"items": items})
@@ -29,14 +38,17 @@ def list_kinds(output: Format) -> None:
             ",".join(it.versions()),
             ",".join(it.versions(True)),
             "yes" if it.kind.holds_data else "",
+            *([it.kind.plugin] if mirrored else []),
         ]
         for it in entries
     ]
-    show(table(["KIND", "GROUP", "VERSIONS", "NAMESPACED (.m.)", "HOLDS DATA"], rows))
+    show(
+        table(["KIND", "GROUP", "VERSIONS", "NAMESPACED (.m.)", "HOLDS DATA", *(["PLUGIN"] * mirrored)], rows)
+    )
 
 
-def explain_kind(text: str) -> None:
-    entries, words = list(Catalog.installed()), text.split(".")
+def explain_kind(text: str, *, mirrored: bool) -> None:
+    entries, words = _entries(mirrored=mirrored), text.split(".")
     # A group and a field path both follow the kind after dots. The longest group that fits is meant.
     for length in range(len(words), 0, -1):
         name = ".".join(words[:length])

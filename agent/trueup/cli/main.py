@@ -78,6 +78,7 @@ def run(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Follow a repository or a directory: apply each commit, and repair drift."""
     source = o.SourceFlags(repo, branch, path, directory, ssh_key, known_hosts)
@@ -141,6 +142,7 @@ def plan(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Show what `run` would do, against the real cloud, writing nothing. Reads `.` by default."""
     from trueup.cli.plan import show_plan
@@ -161,6 +163,7 @@ def validate(
     strict: Annotated[bool, o.flag("strict", "Count warnings as errors.")] = False,
     function: o.FunctionAddresses = None,
     certificates: o.FunctionCertificates = None,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Check all that can be checked offline."""
     from trueup.cli.validate import validate_directory
@@ -242,6 +245,7 @@ def get(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """List what the state knows, whether or not the agent runs."""
     from trueup.cli.get import show_items
@@ -257,6 +261,7 @@ def describe(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Show one resource, claim or composite, with its events."""
     from trueup.cli.describe import describe_resource
@@ -273,6 +278,7 @@ def trace(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Show a claim or a composite with all that it composes."""
     from trueup.cli.trace import show_trace
@@ -321,6 +327,7 @@ def purge(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Delete an orphan from the cloud, on purpose."""
     from trueup.cli.purge import purge_orphan
@@ -373,6 +380,7 @@ def export(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Write manifests for what the cloud already has. Changes nothing there."""
     from trueup.cli.export import Flags, run_export
@@ -413,6 +421,7 @@ def permissions(
     state: o.State = o.STATE,
     owner: o.Owner = None,
     secrets: o.Secrets = o.SECRETS,
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Print the cloud permissions that a repository needs. Needs no cloud. Reads `.` by default."""
     from trueup.cli.permissions import show_export_permissions, show_permissions
@@ -430,11 +439,11 @@ def permissions(
 
 
 @app.command(rich_help_panel="Learn")
-def kinds(output: o.Output = o.Format.TEXT) -> None:
+def kinds(output: o.Output = o.Format.TEXT, plugin_dir: o.PluginDir = None) -> None:
     """List the kinds that are supported."""
     from trueup.cli.kinds import list_kinds
 
-    list_kinds(output)
+    list_kinds(output, mirrored=bool(plugin_dir))
 
 
 @app.command(rich_help_panel="Learn")
@@ -442,11 +451,12 @@ def explain(
     kind: Annotated[
         str, typer.Argument(metavar="KIND[.FIELD]", help="For example, queue or bucket.s3.tags.")
     ],
+    plugin_dir: o.PluginDir = None,
 ) -> None:
     """Show a kind's fields."""
     from trueup.cli.kinds import explain_kind
 
-    explain_kind(kind)
+    explain_kind(kind, mirrored=bool(plugin_dir))
 
 
 @app.command(rich_help_panel="Learn")

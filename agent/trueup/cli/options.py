@@ -134,6 +134,27 @@ Secrets = Annotated[
         metavar="STORE",
     ),
 ]
+
+
+def _share_plugin_dir(folder: Path | None) -> Path | None:
+    """Providers have no flags of their own, so they are told by the variable."""
+    if folder:
+        os.environ["TRUEUP_PLUGIN_DIR"] = str(folder.absolute())
+    return folder
+
+
+PluginDir = Annotated[
+    Path | None,
+    flag(
+        "plugin-dir",
+        "A filesystem mirror of the OpenTofu plugins that may run.",
+        panel="Common",
+        metavar="DIR",
+        exists=True,
+        file_okay=False,
+        callback=_share_plugin_dir,
+    ),
+]
 STATE = ".trueup"
 SECRETS = ".trueup-secrets"
 

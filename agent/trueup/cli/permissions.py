@@ -37,7 +37,7 @@ def show_permissions(
     """False if the list may be incomplete."""
     catalog, (records, owner) = Catalog.installed(), _from_state(common)
     desired = _load(flags, Loader(catalog, remotes), owner)
-    found = needs(catalog, desired, records or (), access)
+    found = needs(catalog.with_plugins(desired.plugins), desired, records or (), access)
     if only:
         names = [need.config.key.name if need.config else "default" for need in found]
         if only not in names:

@@ -23,7 +23,9 @@ def show_trace(common: Common, what: str, name: str | None, namespace: str | Non
         state = store.everything({})
     desired, items = state.desired, list(resources(state))
     query = by_proper_name(desired, query)
-    trees = Trees(Catalog.installed(), desired, items)
+    catalog = Catalog.installed()
+    catalog.follow(lambda: desired.plugins)
+    trees = Trees(catalog, desired, items)
     found = [trees.of_instance(it) for key, it in sorted(desired.instances.items()) if query.matches(key)]
     found += [trees.of_item(it) for it in items if query.matches(it.key)]
     if not found:

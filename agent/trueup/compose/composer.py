@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from trueup.catalog import Catalog
 from trueup.compose.expander import Expander
 from trueup.compose.expansion import Expansion, left_as_it_was
 from trueup.compose.functions.registry import Functions
@@ -21,7 +20,6 @@ from trueup.errors import TrueupError
 from trueup.manifests.composites import Composite
 from trueup.manifests.compositions import FunctionPackage
 from trueup.manifests.contents import Contents
-from trueup.manifests.files import FileReader
 from trueup.manifests.objects import Declaration, Instance, Key, Managed
 from trueup.manifests.problems import Problem
 from trueup.mappings import lacking
@@ -44,9 +42,7 @@ class _Done:
 class Composer:
     """For one thread at a time."""
 
-    def __init__(self, catalog: Catalog, files: FileReader, remotes: Remotes) -> None:
-        self._catalog = catalog
-        self._files = files
+    def __init__(self, remotes: Remotes) -> None:
         self._remotes = remotes
         self._done: dict[Key, _Done] = {}
         self._functions: dict[bool, tuple[tuple[FunctionPackage, ...], Functions]] = {}
@@ -60,7 +56,7 @@ class Composer:
         if untrusted not in self._functions or self._functions[untrusted][0] != declared:
             functions = Functions(declared, self._remotes.addresses, untrusted, self._remotes.certificates)
             self._functions[untrusted] = declared, functions
-        return Library(self._catalog, contents, *self._functions[untrusted])
+        return Library(contents.files.catalog, contents, *self._functions[untrusted])
 
     def check(self, library: Library) -> list[Problem]:
         return list(library.check(self._checked))
@@ -108,7 +104,8 @@ class Composer:
 
     def expand_alone(self, root: Composite, library: Library, world: World, family: Family) -> Expansion:
         """Of an earlier commit, so nothing of it is kept."""
-        return Expander(root, Inquiry(Answers(library, world, _visible(world))), family, self._files).expand()
+        inquiry = Inquiry(Answers(library, world, _visible(world)))
+        return Expander(root, inquiry, family, library.contents.files).expand()
 
     def _expansion(
         self, root: Composite, answers: Answers, family: Family, down: dict[object, Expansion]
@@ -116,7 +113,8 @@ class Composer:
         world, declarations = answers.world, answers.library.contents.declarations
         # The agent's state follows its own renders. A pull request's plan sees it move on by itself.
         earlier = family.resources(root.key) if world.untrusted else None
-        setting = world.owner, world.untrusted, world.secrets is None, root.location, earlier
+        files = answers.library.contents.files
+        setting = world.owner, world.untrusted, world.secrets is None, root.location, earlier, files
         done = self._done.get(root.key)
         if done and (
             done.setting != setting or [*map(declarations.get, done.inputs)] != [*done.inputs.values()]
@@ -138,7 +136,7 @@ class Composer:
             changed = any(family.desired.declarations.get(key) != declarations.get(key) for key in inputs)
             return left_as_it_was(root, family, trouble=trouble, changed=changed)
 
-        expander = Expander(root, Inquiry(answers), family, self._files, done.memory if done else None)
+        expander = Expander(root, Inquiry(answers), family, files, done.memory if done else None)
         expansion = _guarded(expander)
         if expander.unreachable and was and was.composition:
             down[was.composition] = expansion

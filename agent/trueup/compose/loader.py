@@ -77,10 +77,9 @@ class Loader:
     """For one thread at a time. It keeps what it last parsed and rendered."""
 
     def __init__(self, catalog: Catalog, remotes: Remotes | None = None) -> None:
-        self._catalog = catalog
         self.reader = ContentReader(catalog)
-        self.composer = Composer(catalog, self.reader.files, remotes or Remotes())
-        self._linker = Linker(catalog)
+        self.composer = Composer(remotes or Remotes())
+        self._linkers: dict[Catalog, Linker] = {}
         # For each Usage, a resource that it was last seen to protect.
         self._protected: dict[Key, Key | None] = {}
         self._last: tuple[Contents, Loaded] | None = None
@@ -89,7 +88,8 @@ class Loader:
         self, snapshot: Snapshot, origin: str = "", world: World | None = None, trusted: Loaded | None = None
     ) -> Loaded:
         world = world or World()
-        return self.compose(self.reader.read(snapshot, origin, world.previous), world, trusted)
+        plugins = (trusted.desired or Desired()).plugins if trusted else None
+        return self.compose(self.reader.read(snapshot, origin, world.previous, plugins), world, trusted)
 
     def compose(self, contents: Contents, world: World, trusted: Loaded | None = None) -> Loaded:
         """With a `trusted` base, the snapshot's own configs and packages are checked, and not used."""
@@ -155,6 +155,8 @@ class Loader:
             else:
                 usages.append(it)
 
+        catalog = contents.files.catalog
+        linker = self._linkers.setdefault(catalog, Linker(catalog))
         configs = {it.key: it for it in contents.every(ProviderConfig)}
         around = Surroundings(
             configs=tuple(configs.values()),
@@ -164,16 +166,16 @@ class Loader:
         desired = Desired(
             commit=contents.commit,
             origin=contents.origin,
-            resources=self._linker.link(drafts, around, report),
+            resources=linker.link(drafts, around, report),
             configs=configs,
             packages=tuple(contents.every(Package)),
             usages=tuple(usages),
             declarations=contents.declarations,
             instances=instances,
         )
-        desired = attach_folders(self._catalog, desired, contents, report)
+        desired = attach_folders(catalog, desired, contents, report)
         self._check_usages(contents, desired, report)
-        _check_secrets(self._linker.writers, expansions, report)
+        _check_secrets(linker.writers, expansions, report)
         if trusted is None:
             return desired, None
 
@@ -182,19 +184,20 @@ class Loader:
         confined = replace(desired, configs=kept, packages=trusted.packages)
         if trusted.configs != configs and not report.errors:
             again, around = Report(), replace(around, configs=tuple(trusted.configs.values()))
-            confined = replace(confined, resources=Linker(self._catalog).link(drafts, around, again))
-            confined = attach_folders(self._catalog, confined, contents, again)
+            confined = replace(confined, resources=Linker(catalog).link(drafts, around, again))
+            confined = attach_folders(catalog, confined, contents, again)
             for problem in again.problems:
                 report.error(problem.location, f"with the base's ProviderConfigs, {problem.message}{_FIRST}")
         return confined, desired
 
     def _check_usages(self, contents: Contents, desired: Desired, report: Report) -> None:
+        catalog = contents.files.catalog
         defined = [f"{group}/{kind}" for group, kind in contents.definitions]
         for usage in () if contents.doubtful else desired.usages:
-            ends = [it.kind_id for it in (usage.of, usage.by) if it and not self._catalog.get(it.kind_id)]
+            ends = [it.kind_id for it in (usage.of, usage.by) if it and not catalog.get(it.kind_id)]
             for kind in sorted(set(ends) - set(defined)):
                 group = kind.partition("/")[0]
-                hint = did_you_mean(kind, defined) or did_you_mean(group, self._catalog.groups)
+                hint = did_you_mean(kind, defined) or did_you_mean(group, catalog.groups)
                 report.error(usage.location, f"{usage.key} names {kind}, which no provider or XRD has{hint}")
             # Not an error: it may be what keeps a resource that has left Git from being deleted.
             if not usage.composed and not self._protects_something(usage, desired):

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -17,6 +17,7 @@ from trueup.manifests.managed import Draft
 from trueup.manifests.nodes import Mapping as Document
 from trueup.manifests.objects import Declaration, Desired, Key, Object, SecretName
 from trueup.manifests.plain import Json, packed, unpacked
+from trueup.manifests.plugins import plugins_in, unusable
 from trueup.manifests.problems import Location, Problem, Report
 from trueup.manifests.supporting import GitSecret
 from trueup.source.snapshot import File, Folder, Snapshot, no_folder
@@ -32,6 +33,8 @@ Type = tuple[str, str]
 class Contents:
     commit: str
     origin: str
+    files: FileReader
+    """What it was read with, which has the kinds of its plugins."""
     drafts: Mapping[Key, Draft]
     others: Mapping[Key, Object]
     definitions: Mapping[Type, Definition]
@@ -52,6 +55,7 @@ class ContentReader:
 
     def __init__(self, catalog: Catalog) -> None:
         self.files = FileReader(catalog)
+        self._readers = {catalog: self.files}
         self._catalog = catalog
         self._parsed: dict[File, ParsedFile] = {}
         self._composites: dict[Stranger, tuple[Definition, ParsedFile]] = {}
@@ -59,9 +63,22 @@ class ContentReader:
     def parse(self, file: File) -> ParsedFile:
         return self._parsed.get(file) or self.files.read(file.path, file.read())
 
-    def read(self, snapshot: Snapshot, origin: str = "", previous: Desired | None = None) -> Contents:
-        """`previous` is for the rules of an XRD that compare a claim with what it was."""
+    def read(
+        self,
+        snapshot: Snapshot,
+        origin: str = "",
+        previous: Desired | None = None,
+        plugins: Collection[str] | None = None,
+    ) -> Contents:
+        """`previous` is for the rules of an XRD that compare a claim with what it was.
+
+        Given `plugins`, the snapshot's own are not even opened.
+        """
         self._parsed = {file: self.parse(file) for file in snapshot.files}
+        others = [it for file in self._parsed.values() for it in file.others]
+        plugins = plugins_in(others) if plugins is None else plugins
+        if self._switch_to(plugins):
+            self._parsed = {file: self.parse(file) for file in snapshot.files}
         contents = self._gather(self._parsed.values(), snapshot.commit.id, origin, previous)
         self._composites = {
             it: self._composites[it]
@@ -69,7 +86,8 @@ class ContentReader:
             for it in file.strangers
             if it in self._composites
         }
-        unread = (Problem(Location(path), message) for path, message in snapshot.problems)
+        unread = [Problem(Location(path), message) for path, message in snapshot.problems]
+        unread += unusable(others, plugins, self._catalog)
         return replace(contents, problems=(*contents.problems, *unread), folder=snapshot.folder)
 
     def read_past(self, snapshot: Snapshot, cache: dict[File, ParsedFile]) -> Contents:
@@ -81,6 +99,7 @@ class ContentReader:
     def restore(self, desired: Desired, secrets: Mapping[SecretName, Mapping[str, str]]) -> Contents:
         """The last good commit, from the state. Git may no longer be able to give it."""
         report, found = Report(), []
+        self._switch_to(desired.plugins)
         for it in desired.declarations.values():
             document = unpacked(it.packed, it.location)
             assert isinstance(document, Document)
@@ -98,6 +117,20 @@ class ContentReader:
         )
         contents = self._gather([file], desired.commit, desired.origin, None)
         return replace(contents, secrets=secrets, folder=partial(_kept_folder, desired))
+
+    def _switch_to(self, plugins: Collection[str]) -> bool:
+        """Returns whether the kinds have changed. What has only native resources stays parsed."""
+        catalog, native = self._catalog.with_plugins(plugins), self._catalog.with_plugins(())
+        if catalog is self._catalog:
+            return False
+        self._catalog, self.files = catalog, self._readers.setdefault(catalog, FileReader(catalog))
+        self._parsed = {
+            file: it
+            for file, it in self._parsed.items()
+            if not (it.others or it.strangers or it.problems)
+            and all(native.get(draft.manifest.kind_id) for draft in it.drafts)
+        }
+        return True
 
     def _gather(
         self, parsed: Iterable[ParsedFile], commit: str, origin: str, previous: Desired | None
@@ -120,6 +153,7 @@ class ContentReader:
         return Contents(
             commit=commit,
             origin=origin,
+            files=self.files,
             drafts={it.manifest.key: it for it in drafts},
             others={it.key: it for it in others},
             definitions=definitions,

@@ -293,10 +293,10 @@ def _number(text: str, whole: bool) -> int | float | None:
     if not _NUMBER.fullmatch(text):
         return None
     digits = text.replace("_", "")
-    if not whole:
-        return float(digits)
     if digits.lstrip("+-").isdigit():
         return int(digits)
+    if not whole:
+        return float(digits)
     return int(float(digits)) if float(digits).is_integer() else None
 
 

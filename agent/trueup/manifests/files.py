@@ -81,7 +81,7 @@ class ParsedFile:
 
 class FileReader:
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+        self.catalog = self._catalog = catalog
         self._supporting = dict(_supporting_kinds(catalog))
 
     def read(self, path: str, data: bytes) -> ParsedFile:
@@ -152,6 +152,8 @@ class FileReader:
     def _unknown(self, group: str, kind: str) -> UnknownKind:
         if (group, kind) in _REFUSED:
             return UnknownKind(f"{kind} cannot be used: {_REFUSED[group, kind]}")
+        if lacking := self._catalog.lacks_plugin(group, kind):
+            return lacking
         for provider in self._catalog.providers.values():
             if f".{group}".endswith(f".{provider.name}.crossplane.io"):
                 same_name = f"{group.removesuffix(f'{provider.name}.crossplane.io')}{provider.domain}/{kind}"

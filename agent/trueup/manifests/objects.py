@@ -74,6 +74,7 @@ class Package(Object):
 
     package: str
     built_in: bool
+    is_plugin: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -314,6 +315,10 @@ class Desired:
             for target in link.targets:
                 taken[target].add(link.value)
         return taken
+
+    @property
+    def plugins(self) -> list[str]:
+        return [it.package for it in self.packages if it.is_plugin]
 
     def objects(self) -> Iterator[Object]:
         yield from self.resources.values()

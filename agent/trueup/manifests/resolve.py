@@ -7,17 +7,15 @@ from typing import Any
 from trueup.catalog import AnyKind
 from trueup.manifests.objects import Key, Link, Managed
 from trueup.sdk import Immutable, Resource, Schema, Shape, Unobserved, Values, with_path
+from trueup.sdk import is_unknown as is_unknown
+from trueup.sdk.values import KNOWN_LATER
 
-_UNKNOWN = "(known once "
+_UNKNOWN = KNOWN_LATER
 
 
 def unknown(target: Key) -> str:
     """Stands for a value of a resource that does not exist yet. Equal for one target."""
     return f"{_UNKNOWN}{target} exists)"
-
-
-def is_unknown(value: Any) -> bool:
-    return value is not None and _UNKNOWN in str(value)
 
 
 def unknowns_in(text: str) -> list[str]:
@@ -54,7 +52,9 @@ def _lasting(schema: Schema, initial: Values) -> dict[str, Any]:
     """The part of `initProvider` that stays true after creation, and may be needed to find the resource."""
     lasting = {}
     for name, value in initial.items():
-        field = schema.fields[name]
+        # A plugin may have lost the field since this version was applied.
+        if (field := schema.fields.get(name)) is None:
+            continue
         if field.has(Immutable) or field.has(Unobserved):
             lasting[name] = value
         elif field.shape is Shape.BLOCK and field.block and (inner := _lasting(field.block, value)):

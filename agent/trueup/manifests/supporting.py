@@ -10,6 +10,7 @@ from trueup.manifests.fields import FieldReader
 from trueup.manifests.metadata import SECRET_KEY, read_header, settle_secret_refs
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.objects import Key, Object, Package, Pattern, ProviderConfig, Usage
+from trueup.manifests.plugins import check_pin, is_plugin
 from trueup.sdk import Fields, Path, Provider, Required, schema_of
 from trueup.spelling import did_you_mean
 
@@ -50,6 +51,8 @@ class PackageSpec(Fields):
 def read_package(reader: FieldReader, document: Mapping, catalog: Catalog) -> Object:
     header = read_header(reader, document, namespaced=False)
     package = reader.read(document, ("spec",), schema_of(PackageSpec)).get("package", "")
+    if is_plugin(package, catalog):
+        return Package(**header, package=package, built_in=False, is_plugin=check_pin(reader, package))
     at, parts = reader.place(("spec", "package")), _PACKAGE.fullmatch(package)
     if parts is None:
         if package:

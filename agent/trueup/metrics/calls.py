@@ -1,6 +1,6 @@
 """Counting what the engine asks of the clouds, at the one door that it has to them: a kind's methods."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, disable_created_metrics
 
 from trueup.catalog import Catalog, Entry
-from trueup.sdk import Busy, Denied, Provider, Rejected, Throttled
+from trueup.sdk import Busy, Denied, Rejected, Throttled
 
 OPERATIONS = ("read", "observe", "search", "create", "update", "delete", "poll")
 
@@ -20,7 +20,6 @@ class CountingCatalog(Catalog):
 
     def __init__(self, catalog: Catalog, registry: CollectorRegistry) -> None:
         super().__init__(catalog.providers.values())
-        self._counting: dict[tuple[str, str], Mapping[str, Entry]] = {}
         # They would double the number of series.
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._calls = Counter(
@@ -36,13 +35,7 @@ class CountingCatalog(Catalog):
             registry=registry,
         )
 
-    def _service(self, provider: Provider, service: str) -> Mapping[str, Entry]:
-        if (provider.name, service) not in self._counting:
-            entries = super()._service(provider, service)
-            self._counting[provider.name, service] = {name: self._counted(it) for name, it in entries.items()}
-        return self._counting[provider.name, service]
-
-    def _counted(self, entry: Entry) -> Entry:
+    def _offered(self, entry: Entry) -> Entry:
         # The copy calls the original, so what a kind asks of itself is not counted again.
         kind = copy(entry.kind)
         for operation in OPERATIONS:

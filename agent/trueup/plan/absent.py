@@ -11,7 +11,7 @@ from trueup.plan.facts import Decision, Facts, blocked
 from trueup.plan.ledger import Record, digest
 from trueup.plan.ownership import standing
 from trueup.plan.secret_fields import HIDDEN, secret_fields
-from trueup.sdk import Secret, format_path
+from trueup.sdk import UNANSWERED, Secret, format_path
 
 
 def settling_time(kind: AnyKind) -> float:
@@ -47,6 +47,9 @@ def decide_absent(facts: Facts) -> Decision:
     # The connection secret outlives the state, so it can tell that a database existed when nothing else can.
     existed = record.seen or record.made if record else facts.secret_holder is not None
     existed = existed or bool(facts.blank and facts.blank.losses)
+    existed = existed or (record is None and facts.resource.memo not in ("", UNANSWERED))
+    if facts.in_doubt:
+        return _ask_first(facts, Change.of(Action.CREATE, manifest, "added in Git", fields=_fields(facts)))
     reason = "drift: it is gone from the cloud" if existed else "added in Git"
     return Decision(
         change=Change.of(Action.CREATE, manifest, reason, fields=_fields(facts), drift=existed),
@@ -74,6 +77,17 @@ def _risk(facts: Facts, existed: bool) -> str | None:
     if existed:
         return f"the state of {key} existed and has vanished, {anew}"
     return f"{key} is taken over from {other!r}, whose state of it is not here, {anew}" if other else None
+
+
+def _ask_first(facts: Facts, change: Change) -> Decision:
+    """Safety rule 8 cannot be kept, so somebody has to look."""
+    risk = (
+        f"a create of {facts.manifest.key} went unanswered, and Trueup cannot tell whether it exists. If it"
+        f" does, give its id in the annotation {EXTERNAL_NAME_ANNOTATION}; approve only if it does not"
+    )
+    # Tags may yet turn up in a search.
+    not_before = _settled_at(facts) if facts.kind.schema.tags_path else 0
+    return Decision(change=change, record=_intent(facts), risk=risk, not_before=not_before)
 
 
 def _obstacle(facts: Facts) -> str | None:
@@ -124,6 +138,8 @@ def _parent_settled_at(facts: Facts) -> float:
 def _intent(facts: Facts) -> Record:
     record = facts.record
     retrying = record and not (record.seen or record.made) and record.token and record.external_name is None
+    # A new token gives the next doubt a hold id of its own.
+    retrying = retrying and not facts.in_doubt
     return Record(
         id=record.id if record else record_id(facts),
         key=facts.manifest.key,

@@ -8,7 +8,7 @@ from trueup.catalog import AnyKind
 from trueup.manifests.objects import Managed
 from trueup.plan.changes import Action, Change
 from trueup.plan.ledger import Place, Record
-from trueup.sdk import FieldChange, Found, Loss, Path, Resource, Values
+from trueup.sdk import UNANSWERED, FieldChange, Found, Loss, Path, Resource, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +63,11 @@ class Facts:
     now: float
     state_began: float = 0
     observe_only: bool = False
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether an earlier create may have made something that no read would find."""
+        return self.resource.memo == UNANSWERED and not (self.record and self.record.operation)
 
 
 @dataclass(frozen=True, kw_only=True)

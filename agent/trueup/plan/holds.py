@@ -71,7 +71,7 @@ def held_creation(key: Key, reason: str, commit: str) -> HeldStep:
 def held_return(key: Key, reason: str, lost: Record | None) -> HeldStep:
     """Each loss has an id of its own, so that the approval of one never fits the next."""
     step = held_creation(key, reason, f"{lost.commit}/{lost.uid}/{lost.token}" if lost else "")
-    return replace(step, vanished=True)
+    return replace(step, vanished=lost is None or lost.seen or lost.made)
 
 
 def hold_over(steps: Iterable[HeldStep]) -> Hold | None:

@@ -45,7 +45,7 @@ def decide_present(facts: Facts, found: Found) -> Decision:
             else None,
         )
 
-    changes = _changes(facts, found)
+    changes = changes_wanted(facts, found)
     if found.deletion_due:
         changes.append(FieldChange(path=(SCHEDULED_DELETION,), old=found.deletion_due, new=None))
     unfinished = found.unfinished if facts.record and facts.record.finishing else ()
@@ -138,7 +138,7 @@ def _not_ours(facts: Facts, whose: Standing) -> str | None:
     return None
 
 
-def _changes(facts: Facts, found: Found) -> list[FieldChange]:
+def changes_wanted(facts: Facts, found: Found) -> list[FieldChange]:
     schema, record = facts.kind.schema, facts.record
     if found.changes is not None:
         return [*found.changes, *changed_secrets(facts)]

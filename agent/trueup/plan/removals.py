@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trueup.catalog import AnyKind, Catalog
+from trueup.catalog import AnyKind, Catalog, plugin_name
 from trueup.manifests.objects import Desired, Key, Managed, Pattern
 from trueup.manifests.problems import Problem
 from trueup.plan.changes import Action, Change
@@ -35,6 +35,7 @@ def applied_resource(kind: AnyKind, record: Record) -> Resource[Any]:
         values=record.values,
         token=record.token,
         private=record.private,
+        conceals=bool(record.concealed),
     )
 
 
@@ -201,3 +202,23 @@ def missing_configs(previous: Desired, desired: Desired, removals: Iterable[Remo
                 f"{config.key} was removed, and deleting {removal.record.key} needs it; keep it until then"
             )
             yield Problem(previous.configs[config.key].location, message)
+
+
+def missing_plugins(
+    catalog: Catalog, previous: Desired, desired: Desired, removals: Iterable[Removal]
+) -> Iterator[Problem]:
+    """Safety rule 3, for a plugin's Provider. A pull request is read with the base's, and may lack it."""
+    still_on = set(map(plugin_name, desired.plugins))
+    gone = {plugin_name(it.package): it for it in previous.packages if it.is_plugin}
+    gone = {name: it for name, it in gone.items() if name not in still_on}
+    if not gone:
+        return
+    needs = [(it.kind_id, f"{key} still needs it") for key, it in desired.resources.items()]
+    needs += [
+        (it.record.place.kind_id, f"deleting {it.record.key} needs it; keep it until then")
+        for it in removals
+        if not it.kept_because
+    ]
+    for kind_id, need in needs:
+        if package := gone.get(catalog[kind_id].kind.plugin):
+            yield Problem(package.location, f"{package.key} was removed, and {need}")

@@ -132,6 +132,8 @@ class Applier:
 
         if facts.found and (decision.usable or decision.writes) and not facts.manifest.paused:
             self._publish(facts, decision, facts.found)
+        if facts.kind.keeps_memo and facts.found and decision.record:
+            self._keep_memo(facts, facts.found)
         with books.store.atomically():
             if decision.record and decision.record != facts.record:
                 books.save(decision.record)
@@ -150,6 +152,14 @@ class Applier:
             if facts.kind.updates_destroy and self._update_is_held(facts, decision):
                 return None
             return self._update(facts, decision, facts.found)
+
+    def _keep_memo(self, facts: Facts, found: Found) -> None:
+        books, memos, key = self._books, self._observer.memos, facts.manifest.key
+        memos.put(facts.kind, key, found.memo)
+        if facts.record and (former := facts.record.manifest.key) not in books.desired.resources:
+            memos.put(facts.kind, former, "")
+        if facts.in_doubt:
+            books.store.drop_hold(creation_of(key))
 
     def _adoption_is_held(self, facts: Facts, decision: Decision) -> bool:
         books, subject = self._books, adoption_of(facts.manifest.key)
@@ -247,6 +257,12 @@ class Applier:
             self._hold(held_return(key, decision.risk, record), facts.now)
         if facts.kind.keeps_data(facts.values) and self._is_held(creation_of(key), key, conditions.ABSENT):
             return None
+
+        if facts.in_doubt:
+            if self._is_held(creation_of(key), key, conditions.ABSENT):
+                return None
+            # The approval says that the last create made nothing. It says nothing of the next.
+            books.store.drop_hold(creation_of(key))
 
         books.set_status(key, conditions.applying("creating"), conditions.CREATING)
         self._convergence.forget(key)

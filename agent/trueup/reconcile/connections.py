@@ -28,7 +28,8 @@ class Connections:
     def __init__(self, vault: Vault, clock: Callable[[], float]) -> None:
         self._vault = vault
         self._clock = clock
-        self._attempts: dict[tuple[str, Key | None], _Attempt] = {}
+        # A plugin has the name of the provider that it adds to, and a connection of its own.
+        self._attempts: dict[tuple[Provider, Key | None], _Attempt] = {}
         self._accounts: dict[tuple[str, Key | None], str] = {}
         self._locks: dict[tuple[str, Key | None], threading.Lock] = defaultdict(threading.Lock)
 
@@ -42,7 +43,7 @@ class Connections:
             secrets[field.name] = value
 
         with self._locks[slot]:
-            attempt = self._attempts.get(slot)
+            attempt = self._attempts.get((provider, slot[1]))
             if attempt is None or attempt.inputs != (spec, secrets) or attempt.expires <= self._clock():
                 try:
                     connection = provider.connect(spec, secrets)
@@ -51,7 +52,7 @@ class Connections:
                 else:
                     attempt = _Attempt((spec, secrets), self._clock() + LIFETIME, connection)
                     self._accounts[slot] = connection.account
-                self._attempts[slot] = attempt
+                self._attempts[provider, slot[1]] = attempt
         if isinstance(attempt.outcome, CloudError):
             raise attempt.outcome.with_traceback(None)
         return attempt.outcome

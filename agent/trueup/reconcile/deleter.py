@@ -21,7 +21,7 @@ from trueup.reconcile.books import Books
 from trueup.reconcile.jobs import POLL, Again, Deletion, Job
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.writer import Writer
-from trueup.sdk import Connection, Found, Rejected
+from trueup.sdk import UNANSWERED, Connection, Found, Rejected
 from trueup.state.values import Occasion
 
 HELD_NOTE = "its deletion is held"
@@ -236,6 +236,12 @@ class Deleter:
         unsettled = (record.intent_at or -inf) + settling_time(kind) - books.clock()
         if unsettled > 0 and record.id not in self._asked_at:
             return Again(unsettled)
+
+        memos = self._observer.memos
+        if memos.get(kind, record.key, record) == UNANSWERED and not (record.seen or record.purging):
+            return self._keep(record, "its create went unanswered, and whether it exists cannot be told")
+        for key in {record.key, record.manifest.key} - books.desired.resources.keys():
+            memos.put(kind, key, "")
 
         if secret and record.place.identity:
             self._observer.vault.release(secret, record.place.identity, remove=True)

@@ -77,6 +77,7 @@ class Engine:
         self.options = options
         self.books = Books(store, clock)
         self.catalog, self.vault = catalog, vault
+        catalog.follow(lambda: self.books.desired.plugins)
         if not shared:
             self.books.renew_intents(self.books.ledger)
         self.books.current = source is None and not settings.refused

@@ -18,6 +18,8 @@ from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile import embedded
 from trueup.reconcile.concealment import conceal, real_values
 from trueup.reconcile.connections import Connections
+from trueup.reconcile.memos import Memos
+from trueup.reconcile.review import reviewed
 from trueup.reconcile.supplies import Code, supplied
 from trueup.sdk import (
     EXTERNAL_NAME,
@@ -83,6 +85,10 @@ class Observer:
             )
         return self.connections.get(entry.provider, config)
 
+    @property
+    def memos(self) -> Memos:
+        return Memos(self.vault, self.owner)
+
     def examine(self, key: Key, desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]) -> Facts:
         """Read the resource directly. Raises `CloudError` rather than guess."""
         facts = self.prepare(key, desired, ledger, outputs)
@@ -110,7 +116,7 @@ class Observer:
             parent = self.parent(cloud, kind, facts.resource, facts.place, ledger)
             adopted = any(it.adopted for it in parents)
             facts = replace(facts, parent=parent and replace(parent, adopted=adopted))
-        return facts
+        return reviewed(cloud, facts) if kind.reviews and may_write else facts
 
     def _why_not_run(self, facts: Facts) -> str:
         if self.code is Code.SKIPPED:
@@ -143,6 +149,10 @@ class Observer:
         manifest = desired.resources[key]
         kind = self.catalog[manifest.kind_id].kind
         values, initial, resource, place, record = self.locate(manifest, ledger, outputs)
+        if kind.keeps_memo:
+            conceals = bool(manifest.concealed or (record and record.concealed))
+            resource = replace(resource, memo=self.memos.get(kind, key, record), conceals=conceals)
+
         secrets = self.secrets(kind, merge(initial, values))
         return Facts(
             kind=kind,
@@ -232,7 +242,7 @@ class Observer:
 
     def read_recorded(self, cloud: Connection, record: Record) -> Found | None:
         kind = self.catalog[record.place.kind_id].kind
-        resource = applied_resource(kind, record)
+        resource = replace(applied_resource(kind, record), memo=self.memos.get(kind, record.key, record))
         if record.place.name is not None:
             found = kind.read(cloud, supplied(kind, resource, record.manifest, self.vault, leaving=True))
             return None if found and found.blank else found

@@ -36,6 +36,7 @@ from trueup.plan.removals import (
     hold_deletions,
     hold_replacement,
     missing_configs,
+    missing_plugins,
     predecessors,
 )
 from trueup.reconcile.books import outputs_of
@@ -96,7 +97,9 @@ class Planner:
         """A planner that sees a commit's plain and composed Secrets, without their being kept."""
         vault = self.observer.vault.preview(loaded.secrets, loaded.composed_secrets, loaded.fields)
         connections = Connections(vault, self.observer.clock) if loaded.secrets else self.observer.connections
-        return replace(self, observer=replace(self.observer, vault=vault, connections=connections))
+        catalog = self.observer.catalog.with_plugins(loaded.desired.plugins if loaded.desired else ())
+        observer = replace(self.observer, catalog=catalog, vault=vault, connections=connections)
+        return replace(self, observer=observer)
 
     def plan(
         self,
@@ -161,7 +164,12 @@ class Planner:
                 unchanged=sum(finding.decision.change is None for finding in findings.values()),
                 unread=sum(finding.failed for finding in findings.values()),
             ),
-            problems=tuple(missing_configs(before.desired, desired, removals)),
+            problems=(
+                *missing_configs(before.desired, desired, removals),
+                *missing_plugins(
+                    self.observer.catalog, before.desired, loaded.as_written or desired, removals
+                ),
+            ),
             records=tuple(_rebound(before.ledger, provisional, findings, ledger)),
             holds=holds,
             trailers=trailers,

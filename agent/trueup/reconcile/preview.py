@@ -140,7 +140,9 @@ class Previewer:
 
         if problems := _needed_configs(before, loaded):
             return Preview(problems=(*loaded.problems, *problems))
-        confinement = Confinement(self._catalog, given, loaded, before, self._budget) if given else None
+        confinement = (
+            Confinement(planner.observer.catalog, given, loaded, before, self._budget) if given else None
+        )
         if confinement:
             planner = confinement.confine(planner, self._secrets)
 

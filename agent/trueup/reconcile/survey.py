@@ -190,7 +190,7 @@ def _pass_on(key: Key, facts: Facts, decision: Decision, outputs: dict[Key, Outp
     if decision.action is Action.CREATE:
         # What is made again under the same name mostly has the same id and ARN as before.
         same = outputs.get(key) if not facts.kind.named_by_cloud else None
-        name = None if facts.kind.named_by_cloud else facts.resource.external_name or facts.place.name
+        name = facts.kind.foreseen_name(facts.resource)
         outputs[key] = Outputs(external_name=name, at_provider=same.at_provider if same else {}, exists=False)
     elif facts.unplanned:
         outputs.setdefault(key, Outputs(external_name=facts.place.name))

@@ -121,7 +121,12 @@ class Confinement:
     def admit(self, manifest: Managed) -> None:
         """Raises unless the resource may be read."""
         kind = self._catalog[manifest.kind_id].kind
-        region = kind.region(as_resource(kind, manifest, manifest.values, manifest.initial_values))
+        resource = as_resource(kind, manifest, manifest.values, manifest.initial_values)
+        if manifest.key in self.touched and not kind.is_safe_to_preview(resource):
+            raise Rejected(
+                "its plugin is given nothing that a pull request has chosen; `trueup plan` shows it"
+            )
+        region = kind.region(resource)
         if region and not _REGION.fullmatch(region) and all(it.place.region != region for it in self._ledger):
             raise Rejected(f"{region!r} is neither in use nor spelled like a region, so it is not called")
         with self._lock:

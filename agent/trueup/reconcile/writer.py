@@ -17,6 +17,7 @@ from trueup.reconcile.concealment import revealed, revealed_patch
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.supplies import supplied
 from trueup.sdk import (
+    UNANSWERED,
     AlreadyExists,
     FieldChange,
     Found,
@@ -61,12 +62,15 @@ class Writer:
             decision.record, fingerprints={name: vault.fingerprint(it) for name, it in secrets.items()}
         )
         books.save(intent)
+        memos = self._observer.memos
+        memos.put(kind, intent.key, UNANSWERED if kind.can_be_missed else "")
         resource = replace(
             self._marked(facts, values),
             external_name=facts.manifest.external_name,
             secrets=secrets,
             token=intent.token,
             private=None,
+            memo="",
         )
         resource = self._supplied(facts, resource)
 
@@ -78,6 +82,7 @@ class Writer:
                     )
                 except Refusal as refusal:
                     self._withdraw(intent, earlier, refusal)
+                    memos.put(kind, intent.key, "" if facts.in_doubt else facts.resource.memo)
                     raise
                 except Exception:
                     # The cloud may have acted at the very end of a long call, so settling starts now.
@@ -126,12 +131,38 @@ class Writer:
                 # The same token would only bring back the same failure.
                 books.amend(record.id, operation=None, token="" if operation.creates else record.token)
             raise
+        if isinstance(ended, Result):
+            self._conclude(record, ended)
         if ended:
             made = {"made": True, "intent_at": books.clock()} if operation.creates else {}
             with books.lock:
                 sent = record.fingerprints | operation.fingerprints
                 books.amend(record.id, operation=None, fingerprints=sent, **made)
-        return ended
+        return bool(ended)
+
+    def _conclude(self, polled: Record, result: Result) -> None:
+        """Keep what an operation has left, failed or not: half a create has an id too."""
+        books, kind = self._books, self._observer.catalog[polled.place.kind_id].kind
+        is_void = bool(polled.operation and polled.operation.creates and result.did_nothing)
+        self._observer.memos.put(kind, polled.key, "" if is_void else result.memo)
+        with books.lock:
+            record = books.ledger.get(polled.id) or polled
+            if result.private is not None:
+                record = replace(record, private=dict(result.private))
+            if result.external_name and record.place.name is None:
+                place = replace(record.place, name=result.external_name)
+                record = replace(record, external_name=result.external_name, place=place)
+            if result.failure:
+                intent_at = (
+                    books.clock() if record.operation and record.operation.creates else record.intent_at
+                )
+                record = replace(record, operation=None, intent_at=intent_at)
+            if is_void:
+                books.forget(record)
+            else:
+                books.save(record)
+        if result.failure:
+            raise result.failure
 
     def bare(self, kind: AnyKind, record: Record) -> Resource[Any]:
         """For a call that goes on with what a read or a write has begun."""

@@ -23,13 +23,25 @@ from trueup.sdk.markers import (
     Unordered,
 )
 from trueup.sdk.permissions import Grant, Permissions
+from trueup.sdk.plugins import PLUGIN_DIR_VARIABLE, PluginAccess, PluginHost
 from trueup.sdk.provider import Connection, Provider
-from trueup.sdk.resource import F, FieldChange, Found, Loss, Patch, Reading, Resource, Result
+from trueup.sdk.resource import UNANSWERED, F, FieldChange, Found, Loss, Patch, Reading, Resource, Result
 from trueup.sdk.schema import Field, Fields, Schema, SecretKeyRef, Shape, schema_of
-from trueup.sdk.values import Path, Values, format_path, get_path, parse_path, with_path, without_nulls
+from trueup.sdk.values import (
+    Path,
+    Values,
+    format_path,
+    get_path,
+    is_unknown,
+    parse_path,
+    with_path,
+    without_nulls,
+)
 
 __all__ = [
     "EXTERNAL_NAME",
+    "PLUGIN_DIR_VARIABLE",
+    "UNANSWERED",
     "AlreadyExists",
     "Api",
     "ApiMapping",
@@ -60,6 +72,8 @@ __all__ = [
     "Patch",
     "Path",
     "Permissions",
+    "PluginAccess",
+    "PluginHost",
     "Provider",
     "Reading",
     "Reference",
@@ -84,6 +98,7 @@ __all__ = [
     "Versions",
     "format_path",
     "get_path",
+    "is_unknown",
     "parse_path",
     "schema_of",
     "with_path",

@@ -17,7 +17,7 @@ from trueup.sdk.permissions import Permissions
 from trueup.sdk.provider import Connection
 from trueup.sdk.resource import F, Found, Patch, Resource, Result
 from trueup.sdk.schema import Fields, Schema, schema_of
-from trueup.sdk.values import Values
+from trueup.sdk.values import Path, Values
 
 C = TypeVar("C", bound=Connection)
 
@@ -46,9 +46,9 @@ class Kind(ABC, Generic[F, C]):
     spec_model: ClassVar[type[Fields] | None] = None
     """For a kind with an `Embedded` field, what it has beside `forProvider`. That is `values["spec"]`."""
     versions: ClassVar[Versions] = Versions()
-    unique: ClassVar[Unique] = Unique.IN_REGION
+    unique: Unique = Unique.IN_REGION
 
-    holds_data: ClassVar[bool] = False
+    holds_data: bool = False
     """A database, table, key or secret: deleting it is held, and so is making it anew."""
 
     updates_destroy: ClassVar[bool] = False
@@ -57,15 +57,23 @@ class Kind(ABC, Generic[F, C]):
     runs_code: ClassVar[bool] = False
     """Even a read runs what the manifest says. It takes `--allow-code`, and no pull request gets it."""
 
-    named_by_cloud: ClassVar[bool] = False
+    named_by_cloud: bool = False
     """The cloud picks the id, so a repeated create makes a duplicate. Such a kind needs `search`."""
 
     status_fields: ClassVar[tuple[str, ...]] = ()
-    connection_keys: ClassVar[tuple[str, ...]] = ()
+    connection_keys: tuple[str, ...] = ()
     told_once: ClassVar[tuple[str, ...]] = ()
     """The connection keys that only `create` can give, so that their loss is reported."""
 
     permissions: ClassVar[tuple[Permissions, ...]] = ()
+
+    plugin: str = ""
+    """The name of the plugin that serves it, if one does."""
+    reviews: ClassVar[bool] = False
+    """Whether `review` is asked about every read that a write might follow."""
+    keeps_memo: ClassVar[bool] = False
+    can_be_missed: bool = False
+    """Only its memo is sure to find it again. After an unanswered create, the next one is held."""
 
     region_field: ClassVar[str] = "region"
     """The field that an export's `--region` is matched with. A kind that lacks it is global."""
@@ -95,6 +103,14 @@ class Kind(ABC, Generic[F, C]):
         In a plan, a field that is filled by reference may hold a placeholder. Keep it whole in the name.
         """
         return resource.external_name or (None if self.named_by_cloud else resource.manifest_name)
+
+    def foreseen_name(self, resource: Resource[F]) -> str | None:
+        """The external name that it will have once it is made, if that can be told."""
+        return None if self.named_by_cloud else resource.external_name or self.identify(resource)
+
+    def is_safe_to_preview(self, resource: Resource[F]) -> bool:
+        """Whether it may be read with values that a pull request has chosen."""
+        return True
 
     def name_from(self, value: str) -> str:
         """The `identify` name of the resource that a part's parent field points to, as by a URL or an ARN."""
@@ -184,6 +200,13 @@ class Kind(ABC, Generic[F, C]):
         """
         raise Rejected(f"a {self.name} cannot be listed")
 
+    def review(self, cloud: C, resource: Resource[F], patch: Patch | None) -> Mapping[Path, bool]:
+        """The paths that really differ, each with whether it is immutable. Writes nothing.
+
+        `patch` has the differences that the engine sees. Without one, it is a create that may be refused.
+        """
+        return {it.path: it.immutable for it in patch.changes} if patch else {}
+
     @abstractmethod
     def create(self, cloud: C, resource: Resource[F]) -> Result | None:
         """Make the one call that creates it, with the tags if the API takes them there.
@@ -200,6 +223,9 @@ class Kind(ABC, Generic[F, C]):
     def delete(self, cloud: C, resource: Resource[F], found: Found) -> Result | None:
         """Ask for its deletion, leaving every guard of the cloud's on. May be called again."""
 
-    def poll(self, cloud: C, resource: Resource[F], operation: str) -> bool:
-        """Whether an operation has ended. Raises `Rejected` if it failed; one that is forgotten has ended."""
+    def poll(self, cloud: C, resource: Resource[F], operation: str) -> bool | Result:
+        """Whether an operation has ended. Raises `Rejected` if it failed; one that is forgotten has ended.
+
+        One that has ended may be answered with a `Result`, if that is known only now.
+        """
         return True

@@ -7,11 +7,17 @@ that commands that work offline start quickly.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from trueup.sdk.errors import Rejected
 from trueup.sdk.permissions import Grant
+from trueup.sdk.plugins import PluginAccess
 from trueup.sdk.schema import Fields
 from trueup.sdk.values import Values
+
+if TYPE_CHECKING:
+    from trueup.sdk.kind import Kind
 
 
 class Connection(Protocol):
@@ -23,13 +29,13 @@ class Connection(Protocol):
 
 
 class Provider(ABC):
-    name: ClassVar[str]
+    name: str
     """As in `s3.aws/Bucket`, and in package names such as `provider-aws-s3`."""
 
-    domain: ClassVar[str]
+    domain: str
     """The API group of its ProviderConfig; a service's group is `<service>.<domain>`."""
 
-    namespaced_domain: ClassVar[str]
+    namespaced_domain: str
 
     services: ClassVar[Mapping[str, str]]
     """For each service, the module whose `KINDS` lists an instance of each of its kinds.
@@ -37,7 +43,7 @@ class Provider(ABC):
     The kinds of the service "" are in the provider's own group, beside its ProviderConfig.
     """
 
-    config_model: ClassVar[type[Fields]]
+    config_model: type[Fields]
     """The `spec` of its ProviderConfig."""
 
     config_versions: ClassVar[tuple[str, ...]] = ("v1beta1",)
@@ -50,6 +56,18 @@ class Provider(ABC):
 
     reserved_tags: ClassVar[tuple[str, ...]] = ()
     """How the tags begin that the cloud sets by itself. An export leaves them out."""
+
+    plugin: str = ""
+    """The package, for one that a `PluginHost` has made."""
+
+    def kinds(self, service: str) -> "Sequence[Kind[Any, Any]]":
+        """Override this for kinds that are made at run time."""
+        kinds: Sequence[Kind[Any, Any]] = import_module(self.services[service]).KINDS
+        return kinds
+
+    def plugin_access(self, config: Values | None, secrets: Mapping[str, str]) -> PluginAccess:
+        """As `connect`, for the plugin that serves the rest of this cloud's kinds."""
+        raise Rejected(f"the provider {self.name} cannot work with a plugin")
 
     def usual_region(self) -> str | None:
         """Where an export looks if it is given no region."""

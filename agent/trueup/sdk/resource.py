@@ -6,10 +6,14 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from trueup.sdk.code import Supplies
+from trueup.sdk.errors import CloudError
 from trueup.sdk.schema import Fields, Schema
 from trueup.sdk.values import Path, Values, format_path, get_path, with_path, without_nulls
 
 F = TypeVar("F", bound=Fields)
+
+UNANSWERED = "unanswered"
+"""The memo of a resource that `can_be_missed`, from just before a create until it is known how that ended."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,10 @@ class Resource(Generic[F]):
     """For every call to a kind that `runs_code`. Its `secrets` then come each time too, along with any
     value that a Composition has made from one."""
     reading: Reading | None = None
+    memo: str = field(default="", repr=False)
+    """What the kind last returned as `memo` for the manifest of this name, even if the state is lost."""
+    conceals: bool = False
+    """Whether an ordinary field is or was filled from a secret, so that `private` must hold no field."""
 
     @cached_property
     def fields(self) -> F:
@@ -116,6 +124,8 @@ class Found:
     """What `update` must still do, if this follows our own create, before anything may use the resource."""
     private: Values | None = None
     """The kind's own state, stored as it is and handed back. The kind versions it. Never a secret."""
+    memo: str | None = field(default=None, repr=False)
+    """For a kind that `keeps_memo`: a little more of its state, which goes to the secret store."""
     raw: Any = field(default=None, repr=False, compare=False)
     """Anything that `update` or `delete` needs from this read, such as a version. Not stored."""
 
@@ -178,3 +188,8 @@ class Result:
     deferred: frozenset[str] = frozenset()
     """The top-level fields that an update has left for a later call, so that the cloud is not blamed."""
     private: Values | None = None
+    memo: str | None = field(default=None, repr=False)
+    failure: CloudError | None = None
+    """From `poll`: why the operation failed. The rest of the result is kept, and then this is raised."""
+    did_nothing: bool = False
+    """With a failure: whether it is certain that the cloud is as it was."""

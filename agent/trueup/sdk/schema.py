@@ -36,6 +36,8 @@ class Fields(BaseModel):
 
     unsupported: ClassVar[tuple[str, ...]] = ()
     """Fields that Crossplane has here and this model does not. A manifest that uses one is refused."""
+    described: ClassVar["Schema | None"] = None
+    """For a model that stands in for fields which are known only at run time."""
 
 
 class SecretKeyRef(Fields):
@@ -127,6 +129,8 @@ class Schema:
 
 @cache
 def schema_of(model: type[Fields]) -> Schema:
+    if model.described:
+        return model.described
     fields = {}
     for attribute, info in model.model_fields.items():
         name = info.alias or attribute

@@ -12,6 +12,13 @@ Path = tuple[str | int, ...]
 _FIRST = re.compile(r"([^.\[\]]+)|\[([^\[\]]+)\]")
 _NEXT = re.compile(r"\.([^.\[\]]+)|\[([^\[\]]+)\]|(?<=\])([^.\[\]]+)")
 
+KNOWN_LATER = "(known once "
+"""How the placeholder begins that stands, in a plan, for a value of a resource that does not exist yet."""
+
+
+def is_unknown(value: Any) -> bool:
+    return value is not None and KNOWN_LATER in str(value)
+
 
 def get_path(values: Any, path: Path) -> Any:
     """The value at `path`, or None where the path leads nowhere."""

@@ -1,0 +1,71 @@
+"""What a plugin's error means. The protocol has only its text to go by."""
+
+import re
+from collections.abc import Iterable
+
+from trueup import sdk
+
+_STATUS = r"(?:StatusCode[:=] ?|Error |[Ss]tatus(?: code)?:? |HTTP |\S: )"
+_LONGEST = 1500
+# The first that fits decides. A `CloudError` leaves open what the cloud did.
+_SIGNS: tuple[tuple[type[sdk.CloudError], str], ...] = (
+    (
+        sdk.Throttled,
+        rf"Throttl|TooManyRequests|Rate exceeded|(Request|[Rr]ate)LimitExceeded|SlowDown|{_STATUS}429\b",
+    ),
+    (
+        sdk.CloudError,
+        rf"{_STATUS}5\d\d\b|(?i:timed out|i/o timeout|timeout while|deadline exceeded|context canceled)"
+        r"|connection (refused|reset)|\bEOF\b|no such host|request send failed|TLS handshake",
+    ),
+    (
+        sdk.Denied,
+        rf"{_STATUS}40[13]\b|AccessDenied|Unauthorized|AuthFailure|AuthorizationFailed|ExpiredToken"
+        r"|InvalidClientTokenId|UnrecognizedClient|(?i:not authorized|valid credential|default credentials"
+        r"|account ID not allowed)",
+    ),
+    (sdk.AlreadyExists, r"(?i)already ?exists"),
+    (
+        sdk.Busy,
+        r"DependencyViolation|ResourceInUse|ResourceConflict|ConcurrentModif|AnotherOperationInProgress",
+    ),
+    (sdk.Rejected, rf"{_STATUS}4\d\d\b"),
+)
+# The request itself went through, and it is a later call that failed.
+_AFTERWARDS = re.compile(r"(?i)waiting|polling|retrieving|reading|after creat")
+_NOT_FOUND = re.compile(r"couldn't find resource|NotFoundException|NoSuchEntity|non-existent remote object")
+
+
+def sort_of(error: Exception) -> type[sdk.CloudError] | None:
+    """None if the text does not tell."""
+    from trueup_tofu.protocol.client import PluginError
+
+    if not isinstance(error, PluginError):
+        return type(error) if isinstance(error, sdk.Refusal) else sdk.CloudError
+    return next((sort for sort, sign in _SIGNS if re.search(sign, str(error))), None)
+
+
+def explained(error: Exception, secrets: Iterable[str]) -> sdk.CloudError:
+    """What cannot be sorted is seldom cured by trying again soon."""
+    text = str(error)
+    for secret in sorted((it for it in secrets if len(it) >= 4), key=len, reverse=True):
+        for form in (secret, " ".join(secret.split())):
+            text = text.replace(form, "(secret)") if form else text
+    text = re.sub(r"(RequestID|HostID): [^,]*, ?", "", text)
+    return (sort_of(error) or sdk.Rejected)(text[:_LONGEST])
+
+
+def is_refusal(error: Exception) -> bool:
+    """Whether it is certain that the cloud turned the request down."""
+    sort = sort_of(error)
+    return sort is not None and issubclass(sort, sdk.Refusal) and not _AFTERWARDS.search(str(error))
+
+
+def is_about_the_id(error: Exception) -> bool:
+    """Whether a lookup failed for what it asked, as against the credentials, the network or the load."""
+    return sort_of(error) in (None, sdk.Rejected)
+
+
+def is_not_found(error: Exception) -> bool:
+    """Some types look for the resource as they import it, and say so instead of giving no state."""
+    return is_about_the_id(error) and bool(_NOT_FOUND.search(str(error)))
