@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trueup.catalog import Catalog
+from trueup.catalog import AnyKind, Catalog
 from trueup.manifests.contents import Contents
 from trueup.manifests.objects import Attachment, Desired
 from trueup.manifests.problems import Report
@@ -28,7 +28,9 @@ def attach_folders(catalog: Catalog, desired: Desired, contents: Contents, repor
         if path is None or is_unknown(path):
             continue
         if path not in known:
-            known[path] = _attachment(path, contents) if _size(known) < MOST_IN_ALL else "is one too many"
+            known[path] = (
+                _attachment(kind, path, contents) if _size(known) < MOST_IN_ALL else "is one too many"
+            )
         if isinstance(found := known[path], str):
             report.error(manifest.location, f"{key} names the folder {path or '.'}, which {found}")
         else:
@@ -36,11 +38,14 @@ def attach_folders(catalog: Catalog, desired: Desired, contents: Contents, repor
     return replace(desired, resources=resources)
 
 
-def _attachment(path: str, contents: Contents) -> Attachment | str:
+def _attachment(kind: AnyKind, path: str, contents: Contents) -> Attachment | str:
     """Or else what is wrong with the folder."""
     folder = contents.folder(path)
     if folder.problem:
         return folder.problem
+    for name in folder.files:
+        if problem := kind.check_file(name):
+            return f"holds {name}: {problem}"
     for secret in contents.every(GitSecret):
         if below(path, secret.location.path) in folder.files:
             return f"holds {secret.key}, and a copy of the folder is kept in the state. Move that out of it"

@@ -130,6 +130,8 @@ def _check_spec(reader: FieldReader, manifest: Managed, schema: Schema) -> None:
 
 def _check_with_kind(reader: FieldReader, manifest: Managed, entry: Entry) -> None:
     resource: Any = as_resource(entry.kind, manifest, manifest.values, manifest.initial_values)
+    if entry.kind.runs_code and manifest.initial_values:
+        reader.error(_INIT, "cannot be used with code, whose every run needs all of its fields")
     named_at = ("annotations", EXTERNAL_NAME_ANNOTATION) if manifest.external_name else ("name",)
     for name, message in entry.kind.check(resource):
         root = () if name.startswith("spec.") and entry.kind.spec_model else _FOR

@@ -119,6 +119,8 @@ def deletion_warnings(catalog: Catalog, record: Record, ledger: Ledger) -> tuple
     warnings = []
     if kind.destroys_data(resource):
         warnings.append(DESTROYS_DATA)
+    if effect := kind.deletion_effect(resource):
+        warnings.append(f"it {effect}")
     if protection := kind.protection(resource):
         warnings.append(f"the deletion will be refused: {protection}")
     if parts := [

@@ -45,7 +45,11 @@ def decide_unplanned(facts: Facts) -> Decision:
 
 def _fields(facts: Facts, manifest: Managed) -> dict[str, object]:
     values = leaves(facts.kind.schema, manifest.values, every=True)
-    return {format_path(leaf.path): value for leaf, value in values} | dict(_files(manifest))
+    return {format_path(leaf.path): _by_line(value) for leaf, value in values} | dict(_files(manifest))
+
+
+def _by_line(value: object) -> object:
+    return value.splitlines() if isinstance(value, str) and "\n" in value else value
 
 
 def _files(manifest: Managed) -> Iterator[tuple[str, str]]:

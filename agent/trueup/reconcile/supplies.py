@@ -1,5 +1,6 @@
 """A kind that runs code needs everything even to read: its files, its secrets and its own state."""
 
+import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,6 +13,8 @@ from trueup.plan.secret_fields import secret_fields
 from trueup.reconcile.concealment import real_values
 from trueup.sdk import Path, Rejected, Resource, Supplies, format_path, get_path, with_path
 from trueup.secrets.vault import Vault
+
+_WORD = re.compile(r"""[^\s"',;:@=]+""")
 
 
 class Code(Enum):
@@ -55,3 +58,6 @@ def _made_from_secrets(path: Path, shown: Any, real: Any) -> Iterator[tuple[str,
             yield from _made_from_secrets((*path, step), get_path(shown, (step,)), item)
     elif real != shown:
         yield format_path(path), str(real)
+        # The secret may be one word of a longer text, and turn up by itself.
+        words = set(_WORD.findall(str(real))) - set(_WORD.findall(str(shown)))
+        yield from ((format_path((*path, number)), word) for number, word in enumerate(sorted(words)))

@@ -132,6 +132,10 @@ class Kind(ABC, Generic[F, C]):
         """For a kind that runs code: a folder, from the root of the repository, whose files it needs."""
         return None
 
+    def check_file(self, name: str) -> str | None:
+        """Why that folder may not have this file. A copy of the folder is stored, as the manifest is."""
+        return None
+
     def variety(self, values: Values) -> str:
         """Where one kind stands for things of many sorts, which this is. One takes only its like's place."""
         return ""
@@ -154,6 +158,10 @@ class Kind(ABC, Generic[F, C]):
 
     def destroys_data(self, resource: Resource[F]) -> bool:
         return self.keeps_data(resource.values)
+
+    def deletion_effect(self, resource: Resource[F]) -> str | None:
+        """What goes with it, as in "destroys aws_vpc.main"."""
+        return None
 
     def protection(self, resource: Resource[F]) -> str | None:
         """The setting in the manifest that forbids deleting this, and how to lift it."""

@@ -131,8 +131,6 @@ class Bench:
                 top / ("main.tf.json" if fields.inline_format == "JSON" else "main.tf"), fields.module
             )
         for name, content in self._resource.supplies.files.items():
-            if name.endswith(".tfstate"):
-                raise sdk.Rejected(f"its folder holds the state {name}; move that into the secret store")
             self._write(top / name, content)
         # To OpenTofu, a folder with no code asks for everything to be destroyed.
         if not code_in(self._root):

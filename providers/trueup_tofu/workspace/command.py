@@ -113,17 +113,23 @@ def cause(log: str, errors: str, secrets: Secrets, folder: Path) -> str:
 
 
 def _from_event(event: Mapping[str, Any]) -> str:
-    diagnostic = event["diagnostic"]
-    place = diagnostic.get("range")
-    parts = [place and f"{place['filename']}:{place['start']['line']}", diagnostic.get("address")]
-    return ": ".join(filter(None, [*parts, diagnostic["summary"], diagnostic.get("detail")]))
+    it, place = event["diagnostic"], event["diagnostic"].get("range")
+    where = f"{place['filename']}:{place['start']['line']}" if place else ""
+    return _worded(where, it.get("address", ""), it["summary"], it.get("detail", ""))
 
 
 def _from_text(errors: str) -> Iterator[str]:
     for text in re.split(r"(?m)^Error: ", errors)[1:] or filter(str.strip, [errors[-2000:]]):
         place = re.search(r"(?m)^  on (\S+) line (\d+)", text)
         words = [line for line in text.splitlines() if line and not line.startswith(" ")]
-        yield ": ".join(filter(None, [place and f"{place[1]}:{place[2]}", *words[:1], " ".join(words[1:])]))
+        yield _worded(f"{place[1]}:{place[2]}" if place else "", "", "".join(words[:1]), " ".join(words[1:]))
+
+
+def _worded(where: str, address: str, summary: str, detail: str) -> str:
+    if ".tfvars" in where:
+        # What is wrong with a file of variables is told by quoting it, and it may be a secret.
+        summary, detail = re.sub(r'".*"', "...", summary), ""
+    return ": ".join(filter(None, [where, address, summary, detail]))
 
 
 def _tidied(text: str, folder: Path) -> str:

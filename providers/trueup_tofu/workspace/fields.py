@@ -17,10 +17,11 @@ _ADDRESS = re.compile(r"::|://|^git@|^[\w-]+(\.[\w-]+)+[/:]")
 # These steer tofu itself: its arguments, its plugins, its logs and where it keeps things.
 _RESERVED_VARIABLE = re.compile(r"(?!TF_(VAR|HTTP|AWS)_)(TF|TOFU|OPENTOFU|TERRAFORM)_.*")
 
+_INSIDE = r"(?!/|.*\.\.).+"
 _PLAIN = r"no-color|compact-warnings|input=false|lock-timeout=\w+"
-_OF_A_RUN = re.compile(rf"--?({_PLAIN}|parallelism=\d+|var-file=(?!/|.*\.\.).+)")
+_OF_A_RUN = re.compile(rf"--?({_PLAIN}|parallelism=\d+|var-file={_INSIDE})")
 _OF_INIT = re.compile(
-    rf"--?({_PLAIN}|upgrade(=true|=false)?|reconfigure|lockfile=readonly|backend-config=.+)"
+    rf"--?({_PLAIN}|upgrade(=true|=false)?|reconfigure|lockfile=readonly|backend-config=(\w+=.*|{_INSIDE}))"
 )
 _ALLOWED = {
     _OF_INIT: "-backend-config=, -lockfile=readonly, -upgrade and -reconfigure",
@@ -94,6 +95,14 @@ def mistakes(name: str, fields: WorkspaceFields) -> Iterator[tuple[str, str]]:
         yield "enableTerraformCLILogging", "OpenTofu's log may hold secrets, so only its errors are shown"
     if fields.marks is not None:
         yield "marks", "is set by Trueup"
+
+
+def folder_in(values: sdk.Values) -> str | None:
+    """Of fields that may have other mistakes. None too if it is not a folder that can be used."""
+    fields = WorkspaceFields.model_validate(
+        {name: values.get(name) for name in ("source", "module", "entrypoint")}
+    )
+    return None if any(_of_source(fields)) else fields.folder
 
 
 def _of_source(fields: WorkspaceFields) -> Iterator[tuple[str, str]]:

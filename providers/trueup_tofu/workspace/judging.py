@@ -41,6 +41,11 @@ class Judged:
         return frozenset(it["address"] for it in self._resources)
 
     @property
+    def objects(self) -> list[str]:
+        """The addresses of what exists, fit to be shown."""
+        return [self._address(it) for it in self._resources if it["change"].get("before") is not None]
+
+    @property
     def creates(self) -> tuple[str, ...]:
         return tuple(it["address"] for it in self._resources if "create" in it["change"]["actions"])
 
@@ -123,8 +128,10 @@ class Judged:
     ) -> Iterator[sdk.FieldChange]:
         if old == new and not _has_mark(unknown):
             return
+        is_hidden = self.is_veiled or any(map(_has_mark, marks)) or self.secrets.are_in([old, new])
+        before = HIDDEN if is_hidden and old is not None else old
         if unknown is True:
-            yield sdk.FieldChange(path=path, old=None, new=UNKNOWN)
+            yield sdk.FieldChange(path=path, old=before, new=UNKNOWN)
             return
         steps = _steps(old, new, unknown)
         # The keys of a map may be secret too; an object's attributes are not.
@@ -136,10 +143,8 @@ class Judged:
                     it if it is True else sdk.get_path(it, (step,)) for it in (old, new, unknown, *marks)
                 )
                 yield from self._differences((*path, step), *parts)
-        elif self.is_veiled or any(map(_has_mark, marks)) or self.secrets.are_in([old, new]):
-            yield sdk.FieldChange(
-                path=path, old=None if old is None else HIDDEN, new=None if new is None else "(new secret)"
-            )
+        elif is_hidden:
+            yield sdk.FieldChange(path=path, old=before, new=None if new is None else "(new secret)")
         elif old is not None or new not in ([], {}):
             yield sdk.FieldChange(path=path, old=old, new=new)
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from trueup import sdk
 from trueup_tofu.workspace import runs
 from trueup_tofu.workspace.bench import Bench
 from trueup_tofu.workspace.config import Setup
-from trueup_tofu.workspace.fields import WorkspaceFields, mistakes
+from trueup_tofu.workspace.fields import WorkspaceFields, folder_in, mistakes
 from trueup_tofu.workspace.judging import Judged
 from trueup_tofu.workspace.keeping import Kept, Notes, Outcome, Run, State
 from trueup_tofu.workspace.scratch import Scratch
@@ -21,6 +21,7 @@ Resource = sdk.Resource[WorkspaceFields]
 
 # Each plan has a plugin's process, and the AWS one takes half a gigabyte.
 _PLANS_AT_ONCE = threading.BoundedSemaphore(4)
+_MOST_NAMED = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,16 @@ class Workspace(sdk.Kind[WorkspaceFields, Setup]):
         return mistakes(self._name(resource), resource.fields)
 
     def folder(self, resource: Resource) -> str | None:
-        return None if any(self.check(resource)) else resource.fields.folder
+        return folder_in(resource.values)
+
+    def check_file(self, name: str) -> str | None:
+        is_state = name.endswith((".tfstate", ".tfstate.backup"))
+        return "a state has secrets, and belongs in the secret store or a backend" if is_state else None
+
+    def deletion_effect(self, resource: Resource) -> str | None:
+        addresses = (resource.private or {}).get("objects", ())
+        more = f" and {len(addresses) - _MOST_NAMED} more" if len(addresses) > _MOST_NAMED else ""
+        return f"destroys {', '.join(addresses[:_MOST_NAMED])}{more}" if addresses else None
 
     def orphan_effect(self, resource: Resource) -> str | None:
         return "leaves all that its module has made, and its state"
@@ -141,13 +151,15 @@ class Workspace(sdk.Kind[WorkspaceFields, Setup]):
     @contextmanager
     def _surveyed(self, setup: Setup, resource: Resource) -> Iterator[Survey]:
         kept = self._kept(resource)
-        with _PLANS_AT_ONCE:
+        # A worker must not wait for its turn. A plan that is only shown has no queue to go back to.
+        if not _PLANS_AT_ONCE.acquire(blocking=not kept.safe.is_writable):
+            raise sdk.Throttled("other Workspaces are being planned")
+        with ExitStack() as always, ExitStack() as on_failure:
+            always.callback(_PLANS_AT_ONCE.release)
             scratch = Scratch()
-            try:
-                yield Survey.of(kept, Bench(setup, resource, kept.name, scratch), _plugins())
-            except BaseException:
-                scratch.remove()
-                raise
+            on_failure.callback(scratch.remove)
+            yield Survey.of(kept, Bench(setup, resource, kept.name, scratch), _plugins())
+            on_failure.pop_all()
 
     def _kept(self, resource: Resource) -> Kept:
         assert resource.supplies is not None
@@ -193,8 +205,8 @@ def _found(survey: Survey, state: State, judged: Judged) -> sdk.Found:
         changes=changes,
         losses=tuple(judged.losses(*doubt, notes.run.id if notes and notes.run else "")) if changes else (),
         unfinished=changes if is_new else (),
-        # So that a state that has gone with all its notes is not taken for one that was destroyed.
-        private={"existed": True},
+        # It also tells a state that has gone with all its notes from one that was destroyed.
+        private={"objects": judged.objects},
         raw=_Planned(survey=survey, judged=judged if changes else None),
     )
 

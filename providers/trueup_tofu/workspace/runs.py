@@ -55,10 +55,9 @@ def start(kept: Kept, notes: Notes, bench: Bench, creates: tuple[str, ...], *, d
     command = ["/bin/sh", "-c", _SCRIPT, "sh", str(folder), program(), "apply", "-json", str(bench.plan_file)]
 
     (folder / RUN).write_text(json.dumps({"root": str(tofu.folder), "secrets": sorted(tofu.secrets.texts)}))
-    # The answer to this may be lost. The folder then tells that nothing was started.
+    kept.save_notes(replace(notes, run=run))
     bench.scratch.hand_over()
     with bench.scratch.lock as lock:
-        kept.save_notes(replace(notes, run=run))
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(
             command,

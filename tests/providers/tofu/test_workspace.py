@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import threading
 
 import pytest
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 from tests.support.compositions import READY, api, claim, copy, patched, patches, template, up
 from tests.support.manifests import named, topic
@@ -99,7 +102,9 @@ def test_a_folder_is_run_as_the_commit_has_it(trueup, tofu):
     assert outputs(trueup) == {"said": "goodbye"}
 
     # The folder leaves with the manifest, and the destroy still has it.
-    out = trueup.push(dict.fromkeys(files), status=3).out
+    trueup.repo.commit(dict.fromkeys(files))
+    assert "it destroys module.m.terraform_data.a" in trueup.plan()["changes"][0]["warnings"]
+    out = trueup.once(status=3).out
     assert "destroys the data in Workspace/app" in out
     assert tofu.applies == 2
     trueup.approve()
@@ -148,6 +153,26 @@ def test_variables_come_from_everywhere_and_no_secret_is_told(trueup, tofu, tmp_
     assert "PLAIN=yes" in environment and "our-own" not in environment and "TRUEUP_" not in environment
 
 
+def test_neither_a_sensitive_value_nor_its_unmarked_copy_is_shown_as_it_changes(trueup, tofu):
+    """`terraform_data` copies its input to its output, and the copy is not marked."""
+    module = 'variable "word" { sensitive = true }\n' + thing(
+        "a", "{ key = base64encode(var.word), size = 1 }"
+    )
+    module += thing("b", "terraform_data.a.output")
+    trueup.put_secret("default/given/env", PASSWORD)
+    trueup.push(
+        {"app.yaml": workspace(module, fields={"env": [{"name": "TF_VAR_word", **secret_ref("env")}]})}
+    )
+
+    trueup.put_secret("default/given/env", "another-password")
+    assert fields_of(trueup.plan()) == {
+        "resources[terraform_data.a].input.key": ("(secret)", "(new secret)"),
+        "resources[terraform_data.a].output": ("(secret)", "(known once it is applied)"),
+        "resources[terraform_data.b].input": ("(secret)", "(known once it is applied)"),
+        "resources[terraform_data.b].output": ("(secret)", "(known once it is applied)"),
+    }
+
+
 def test_a_failed_apply_keeps_what_it_made_and_hides_the_secret(trueup, tofu, tmp_path):
     trueup.put_secret("default/given/env", PASSWORD)
     fails = running(f"echo $WORD; test -e {tmp_path}/mended")
@@ -181,13 +206,23 @@ def test_what_cannot_be_run_is_refused_with_its_cause(trueup, tofu):
     }
     files = {f"{name}.yaml": workspace(module, name) for name, (module, _) in cases.items()}
     files["secret.yaml"] = workspace(thing("a"), "secret", {"env": [{"name": "A", **secret_ref("none")}]})
+    trueup.put_secret("default/given/file", f"v = {PASSWORD}(1)\n{PASSWORD} {{}}")
+    files["file.yaml"] = workspace(
+        'variable "v" {}', "file", {"varFiles": [{"source": "SecretKey", **secret_ref("file")}]}
+    )
     trueup.repo.commit(files | {"docs/README.md": ""})
 
     reasons = {it["name"]: it["reason"] for it in trueup.plan()["changes"]}
     for name, (_, cause) in cases.items():
         assert cause in reasons[name]
     assert "env[0].secretKeyRef needs the secret default/given/none" in reasons["secret"]
+    assert "varFiles-0.tfvars:" in reasons["file"] and "horse" not in reasons["file"]
     assert tofu.folders == []
+
+
+def test_more_of_them_than_are_planned_at_once_all_get_their_turn(trueup, tofu):
+    trueup.push({f"{number}.yaml": workspace(thing("a"), f"app-{number}") for number in range(6)})
+    assert (tofu.applies, tofu.folders) == (6, [])
 
 
 def test_a_composition_passes_its_outputs_on(trueup, tofu, moto):
@@ -255,6 +290,47 @@ def test_a_backend_of_its_own_keeps_the_state(trueup, tofu, moto):
     assert "already exists and is not marked as ours" in trueup.once(status=1).out
     trueup.push({"app.yaml": workspace(thing("a"), annotations=named("app"))})
 
-    assert "its state" not in trueup.condition("workspace").get("message", "")
     assert "existed and has vanished" in trueup.push({"config.json": config()}, status=3).out
     assert tofu.applies == 1
+
+
+class HttpBackend:
+    def __init__(self):
+        self.state, self.is_full = b"", False
+        self.server = make_server("127.0.0.1", 0, Request.application(self._serve), threaded=True)
+        address = f"http://127.0.0.1:{self.server.port}"
+        self.block = f'terraform {{\n backend "http" {{\n address = "{address}"\n retry_max = 0\n}}\n}}\n'
+
+    def _serve(self, request):
+        if request.method == "POST" and self.is_full:
+            return Response(status=403)
+        if request.method == "POST":
+            self.state = request.get_data()
+        return Response(self.state, status=200 if self.state else 404)
+
+
+@pytest.fixture
+def backend():
+    backend = HttpBackend()
+    threading.Thread(target=backend.server.serve_forever, args=(0.05,), daemon=True).start()
+    yield backend
+    backend.server.shutdown()
+
+
+def test_a_state_is_never_left_behind_for_a_backend(trueup, tofu, backend):
+    trueup.push({"app.yaml": workspace(thing("a"))})
+    out = trueup.push({"app.yaml": workspace(thing("a") + backend.block)}, status=1).out
+    assert "trueup-system/workspace-state.app, and its backend http has none" in out
+
+    backend.state = json.dumps(tofu.kept()).encode()
+    trueup.once()
+    assert (tofu.applies, tofu.file().exists()) == (1, False)
+
+
+def test_a_state_that_its_backend_refuses_is_rescued(trueup, tofu, backend):
+    trueup.push({"app.yaml": workspace(thing("a") + backend.block)})
+    backend.is_full = True
+    out = trueup.push({"app.yaml": workspace(thing("a") + thing("b") + backend.block)}, status=1).out
+    assert "is in the secret trueup-system/workspace-rescued.app" in out
+    assert [it["name"] for it in tofu.kept("rescued")["resources"]] == ["a", "b"]
+    assert "may create terraform_data.b a second time" in trueup.once(status=3).out

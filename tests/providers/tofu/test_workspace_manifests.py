@@ -29,6 +29,7 @@ SECRET = {"name": "s", "key": "k"}
         ({"planArgs": ["-var-file=../x"]}, "planArgs: -var-file is refused"),
         ({"applyArgs": ["-var-file=x"]}, "has to be in planArgs too"),
         ({"applyArgs": ["-lock=false"]}, "applyArgs: -lock is refused"),
+        ({"initArgs": ["-backend-config=/etc/x"]}, "initArgs: -backend-config is refused"),
         ({"initArgs": ["-from-module=x"]}, "initArgs: -from-module is refused"),
         ({"env": [{"name": "TF_CLI_ARGS_apply", "value": "x"}]}, "TF_CLI_ARGS_apply would steer OpenTofu"),
         ({"env": [{"name": "A", "configMapKeyRef": SECRET}]}, "env[0].configMapKeyRef is a Crossplane field"),
@@ -39,11 +40,16 @@ SECRET = {"name": "s", "key": "k"}
         ({"varFiles": [{"source": "ConfigMapKey"}]}, "Trueup has no ConfigMaps"),
         ({"vars": [{"key": "a", "value": "1"}, {"key": "a", "value": "2"}]}, "a is given twice"),
         ({"enableTerraformCLILogging": True}, "log may hold secrets"),
+        ({"env": [{"name": "A", "secretKeyRef": {"key": "k"}}]}, "env[0].secretKeyRef.name is not valid"),
         ({"marks": {"a": "b"}}, "is set by Trueup"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(fields, message):
     assert message in error(workspace(thing("a"), fields=fields))
+
+
+def test_nothing_is_only_for_its_first_run():
+    assert "initProvider cannot be used" in error(workspace("x", initProvider={"varmap": {"a": 1}}))
 
 
 def test_a_namespaced_one_keeps_to_its_own_secrets():
@@ -103,9 +109,12 @@ def test_a_folder_that_cannot_be_copied_whole_refuses_the_commit(repo, source, l
         (repo.path / name).mkdir()
         (repo.path / name / "link").symlink_to(target)
     secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: value}\n"
-    names = (*links, "missing", "large", "infra")
+    names = (*links, "missing", "large", "infra", "state")
     manifests = {f"infra/{name}.yaml": workspace(f"./{name}", name) for name in names}
-    repo.commit(manifests | {"large/a": "x" * 2**22, "large/b": "x", "infra/secret.yaml": secret})
+    repo.commit(
+        manifests
+        | {"large/a": "x" * 2**22, "large/b": "x", "state/a.tfstate": "", "infra/secret.yaml": secret}
+    )
 
     assert [it.message.partition(", which ")[2] for it in load(source).errors] == [
         "has the symlink link, which has an absolute target, which counts as out of the tree",
@@ -113,5 +122,6 @@ def test_a_folder_that_cannot_be_copied_whole_refuses_the_commit(repo, source, l
         "holds more than 4 MiB",
         "holds more than 1000 files and folders, or a loop of symlinks",
         "does not exist; give its path from the root of the repository",
+        "holds a.tfstate: a state has secrets, and belongs in the secret store or a backend",
         "has the symlink link, which leads out of the tree",
     ]

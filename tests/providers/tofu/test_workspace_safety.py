@@ -11,7 +11,8 @@ import pytest
 from tests.support.compositions import READY, api, claim, patched, patches
 from tests.support.manifests import named
 from tests.support.trueup import eventually
-from tests.support.workspaces import running, thing, workspace
+from tests.support.workspaces import config, running, thing, workspace
+from trueup_tofu.workspace.bench import Bench
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +72,25 @@ def test_an_approval_does_not_cover_a_loss_that_comes_without_a_commit(trueup, t
     outside.write_text("2")
     assert "replaces terraform_data.b" in trueup.once(status=3).out
     assert tofu.applies == 1
+
+
+def test_what_goes_missing_is_drift_unless_the_manifest_has_changed(trueup, tofu, monkeypatch):
+    trueup.push(app(thing("a")))
+    real = Bench.plan
+
+    def finding_nothing(bench, **how):
+        """As with a cloud's plugin. Nothing can happen to a `terraform_data`."""
+        plan = real(bench, **how)
+        (only,) = plan["resource_changes"]
+        plan["resource_drift"] = [only | {"change": only["change"] | {"actions": ["delete"], "after": None}}]
+        only["change"] |= {"actions": ["create"], "before": None}
+        return plan
+
+    monkeypatch.setattr(Bench, "plan", finding_nothing)
+    plan = trueup.plan()
+    assert (plan["changes"][0]["reason"], plan["hold"]) == ("drift", None)
+    trueup.repo.commit({"config.json": config(configuration="# another account")})
+    assert "forgets terraform_data.a, which it no longer finds" in trueup.plan()["hold"]["reason"]
 
 
 def test_it_is_orphaned_renamed_and_purged_with_its_state(trueup, tofu, tmp_path, monkeypatch):
