@@ -66,7 +66,7 @@ class Comparison:
         self, wanted: list[Any], live: list[Any], owned: Any, path: Path
     ) -> Iterator[FieldChange]:
         places = _places(wanted, live, owned)
-        if places is None or len(self._was(path) or ()) > len(wanted) < len(live):
+        if places is None:
             yield FieldChange(path=path, old=live, new=wanted)
             return
         for index, (place, inner) in enumerate(places):

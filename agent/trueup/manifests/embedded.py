@@ -128,6 +128,9 @@ def _has_shape(reader: FieldReader, manifest: Json) -> bool:
     if group in COMPLETE_GROUPS and kind not in kinds_in(group):
         hint = did_you_mean(kind, kinds_in(group))
         reader.error((*MANIFEST, "kind"), f"is {kind!r}, which {group or 'the core API'} does not have{hint}")
+    elif kind in kinds_in("") and group in ("", "core") and manifest["apiVersion"] != "v1":
+        # Or a Secret would not be known for one.
+        reader.error((*MANIFEST, "apiVersion"), f"of a {kind} is v1")
     return reader.report.errors == errors
 
 

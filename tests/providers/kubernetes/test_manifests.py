@@ -34,6 +34,7 @@ def patched(**reference):
         (held({"kind": "ConfigMap"}, "a"), "manifest.apiVersion is required"),
         (held(MAP | {"metadata": "a"}, "a"), "metadata must be a map"),
         (held(MAP | {"kind": "Configmap"}), "did you mean 'ConfigMap'"),
+        (held(body("core/v1", "Secret", "a", "shop")), "apiVersion of a Secret is v1"),
         (held(MAP | {"apiVersion": "../v1"}), "must read like apps/v1"),
         (held(body("v1", "ConfigMap", "../secrets/a", "shop"), "a"), "nor have `/`"),
         (held(body("v1", "ConfigMap", "a")), "namespace is required for a ConfigMap"),
