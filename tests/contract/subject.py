@@ -56,7 +56,7 @@ class Subject:
 
     def once(self, *flags, status=0):
         """Converge, with the permissions that the commit and the state before it are said to need."""
-        records = self._state().records
+        records = self._state().ledger
         self.cloud.forget()
         self.trueup.once(*flags, status=status)
         access = Access.READ if "--observe-only" in flags else Access.WRITE
