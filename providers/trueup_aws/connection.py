@@ -1,4 +1,4 @@
-"""boto3 clients for one set of credentials.
+"""botocore's clients for one set of credentials.
 
 A client may be shared between threads and a session may not, so clients are made under a lock.
 """
@@ -10,8 +10,6 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import boto3
-import botocore.loaders
 import botocore.session
 from botocore.config import Config
 
@@ -20,6 +18,7 @@ from trueup_aws.cloud import Reply
 from trueup_aws.config import ProviderConfig
 from trueup_aws.credentials import resolver
 from trueup_aws.errors import means_absent, translate
+from trueup_aws.models import MODELS
 
 T = TypeVar("T")
 
@@ -27,9 +26,6 @@ CONNECT_TIMEOUT = 10
 READ_TIMEOUT = 60
 POOL_SIZE = 16
 _AWS_HOST = re.compile(r"\.(amazonaws\.\w+(\.cn)?|api\.aws)$")
-
-# The services' models take long to parse and much memory to hold, so all accounts share one copy.
-_MODELS = botocore.loaders.create_loader()
 
 
 class BotoClient:
@@ -78,8 +74,9 @@ class BotoCloud:
         self._clients: dict[tuple[str, str], BotoClient] = {}
 
         core = botocore.session.get_session()
-        core.register_component("data_loader", _MODELS)
-        self._session = _translating("connecting to AWS", lambda: self._open_session(core, secrets))
+        core.register_component("data_loader", MODELS)
+        self._session = core
+        _translating("connecting to AWS", lambda: self._configure(core, secrets))
 
         self._credentials = core.get_credentials()
         self._sts = BotoClient(
@@ -119,7 +116,7 @@ class BotoCloud:
             raise CloudError("sts:GetCallerIdentity: the reply names no account")
         return caller
 
-    def _open_session(self, core: Any, secrets: Mapping[str, str]) -> Any:
+    def _configure(self, core: Any, secrets: Mapping[str, str]) -> None:
         fixed_host = bool(self._config.endpoint and self._config.endpoint.hostname_immutable)
         # As the session's default, this also binds the clients that botocore makes to fetch credentials.
         core.set_default_client_config(
@@ -133,10 +130,9 @@ class BotoCloud:
                 user_agent_extra="trueup",
             )
         )
-        session = boto3.Session(botocore_session=core)
         core.get_scoped_config()  # A profile that does not exist is otherwise noticed only later.
         # Global services are reached through any region of the credentials' partition.
-        self.home: str = os.environ.get("AWS_REGION") or session.region_name or "us-east-1"
+        self.home: str = os.environ.get("AWS_REGION") or core.get_config_variable("region") or "us-east-1"
 
         def open_sts(service: str, **arguments: Any) -> Any:
             with self._lock:
@@ -146,12 +142,11 @@ class BotoCloud:
         if self._config.skip_metadata_api_check:
             usual.remove("iam-role")
         core.register_component("credential_provider", resolver(self._config, secrets, usual, open_sts))
-        return session
 
     def _open_client(self, service: str, region: str = "", **arguments: Any) -> Any:
         region = region or self.home
         url = self._config.url_for(service, region)
-        client = self._session.client(service, region_name=region, endpoint_url=url, **arguments)
+        client = self._session.create_client(service, region_name=region, endpoint_url=url, **arguments)
         if service == "s3control" and f".{self.dns_suffix}" not in client.meta.endpoint_url:
             client.meta.events.register("before-sign", self._remove_account_from_host)
         return client

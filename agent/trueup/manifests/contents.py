@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 from typing import TypeVar
 
 from trueup.catalog import Catalog
@@ -27,6 +28,8 @@ T = TypeVar("T", bound=Object)
 
 Type = tuple[str, str]
 """A group and a kind."""
+
+_version = attrgetter("path", "blob")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,11 +60,12 @@ class ContentReader:
         self.files = FileReader(catalog)
         self._readers = {catalog: self.files}
         self._catalog = catalog
-        self._parsed: dict[File, ParsedFile] = {}
+        self._parsed: dict[tuple[str, str], ParsedFile] = {}
         self._composites: dict[Stranger, tuple[Definition, ParsedFile]] = {}
+        self._in_use: set[Stranger] = set()
 
     def parse(self, file: File) -> ParsedFile:
-        return self._parsed.get(file) or self.files.read(file.path, file.read())
+        return self._parsed.get(_version(file)) or self.files.read(file.path, file.read())
 
     def read(
         self,
@@ -74,21 +78,25 @@ class ContentReader:
 
         Given `plugins`, the snapshot's own are not even opened.
         """
-        self._parsed = {file: self.parse(file) for file in snapshot.files}
-        others = [it for file in self._parsed.values() for it in file.others]
+        files = self._parse_all(snapshot)
+        others = [it for file in files for it in file.others]
         plugins = plugins_in(others) if plugins is None else plugins
         if self._switch_to(plugins):
-            self._parsed = {file: self.parse(file) for file in snapshot.files}
-        contents = self._gather(self._parsed.values(), snapshot.commit.id, origin, previous)
-        self._composites = {
-            it: self._composites[it]
-            for file in self._parsed.values()
-            for it in file.strangers
-            if it in self._composites
-        }
+            files = self._parse_all(snapshot)
+        self._in_use = set()
+        contents = self._gather(files, snapshot.commit.id, origin, previous)
+        for stranger in self._composites.keys() - self._in_use:
+            del self._composites[stranger]
         unread = [Problem(Location(path), message) for path, message in snapshot.problems]
         unread += unusable(others, plugins, self._catalog)
         return replace(contents, problems=(*contents.problems, *unread), folder=snapshot.folder)
+
+    def _parse_all(self, snapshot: Snapshot) -> list[ParsedFile]:
+        versions = list(map(_version, snapshot.files))
+        known = zip(snapshot.files, map(self._parsed.get, versions), strict=True)
+        files = [parsed or self.parse(file) for file, parsed in known]
+        self._parsed = dict(zip(versions, files, strict=True))
+        return files
 
     def read_past(self, snapshot: Snapshot, cache: dict[File, ParsedFile]) -> Contents:
         """An earlier commit, which must not push the head's files out."""
@@ -135,32 +143,46 @@ class ContentReader:
     def _gather(
         self, parsed: Iterable[ParsedFile], commit: str, origin: str, previous: Desired | None
     ) -> Contents:
-        files, report = list(parsed), Report()
+        all_files, report = list(parsed), Report()
+        # The others have nothing but resources, and may be thousands.
+        files = [
+            file for file in all_files if file.others or file.strangers or file.problems or file.declarations
+        ]
         definitions = self._definitions(files, report)
         broken = frozenset(word for file in files if file.incomplete for word in file.words)
-        for stranger in [it for file in files for it in file.strangers]:
-            check_time()
+        strangers = [it for file in files for it in file.strangers]
+        self._in_use.update(strangers)
+        for stranger in strangers:
             if stranger.type in definitions:
                 files.append(self._composite(stranger, definitions[stranger.type], previous))
             else:
+                check_time()
                 # Its XRD may be in a file that has an error already.
                 blamed = stranger.type[1] in broken and "CompositeResourceDefinition" in broken
                 files.append(unknown_manifest(stranger, () if blamed else [_explain(stranger, definitions)]))
 
-        first: dict[Key, Object] = {}
-        drafts = [it for file in files for it in file.drafts if is_first(it.manifest, first, report)]
-        others = [it for file in files for it in file.others if is_first(it, first, report)]
+        listed, others = (
+            [it for file in all_files for it in file.drafts],
+            [it for file in files for it in file.others],
+        )
+        drafts, by_key = {it.manifest.key: it for it in listed}, {it.key: it for it in others}
+        if (len(drafts), len(by_key)) != (len(listed), len(others)) or not by_key.keys().isdisjoint(
+            drafts.keys()
+        ):
+            first: dict[Key, Object] = {}
+            drafts = {it.manifest.key: it for it in listed if is_first(it.manifest, first, report)}
+            by_key = {it.key: it for it in others if is_first(it, first, report)}
         return Contents(
             commit=commit,
             origin=origin,
             files=self.files,
-            drafts={it.manifest.key: it for it in drafts},
-            others={it.key: it for it in others},
+            drafts=drafts,
+            others=by_key,
             definitions=definitions,
             declarations={it.key: it for file in reversed(files) for it in file.declarations},
             secrets={
                 SecretName(it.key.namespace, it.key.name): it.data
-                for it in others
+                for it in by_key.values()
                 if isinstance(it, GitSecret)
             },
             problems=(*report.problems, *(problem for file in files for problem in file.problems)),
@@ -211,6 +233,7 @@ def is_first(manifest: Object, first: dict[Key, Object], report: Report) -> bool
 
 
 def _read_composite(stranger: Stranger, definition: Definition, previous: Json | None) -> ParsedFile:
+    check_time()
     report, document = Report(), stranger.document
     try:
         composite = read_composite(FieldReader(report, document.at), document, definition, previous=previous)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from trueup.catalog import Catalog, UnknownKind
 from trueup.deadline import check_time
@@ -51,6 +52,8 @@ LIBRARY = (Definition, Composition, FunctionPackage, EnvironmentConfig)
 
 _TELLTALES = ("apiversion", "kind", "spec")
 
+_NO_WORDS: frozenset[str] = frozenset()
+
 _Read = Callable[[FieldReader, Mapping], Object | None]
 
 
@@ -61,12 +64,12 @@ class Stranger:
     document: Mapping
     problem: Problem
 
-    @property
+    @cached_property
     def type(self) -> tuple[str, str]:
         return self.document.text("apiVersion").rpartition("/")[0], self.document.text("kind")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class ParsedFile:
     drafts: tuple[Draft, ...] = ()
     others: tuple[Object, ...] = ()
@@ -112,7 +115,7 @@ class FileReader:
             declarations=tuple(item for item in found if isinstance(item, Declaration)),
             strangers=tuple(item for item in found if isinstance(item, Stranger)),
             problems=tuple(report.problems),
-            words=frozenset(word.decode() for word in words),
+            words=frozenset(word.decode() for word in words) if words else _NO_WORDS,
             incomplete=report.errors > errors_in_found,
         )
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
@@ -22,7 +22,9 @@ from trueup.source.folders import read_folder
 from trueup.source.selection import make_snapshot, select
 from trueup.source.snapshot import Commit, Folder, Snapshot, SourceUnavailable, Trail
 from trueup.source.tree import clean_path
-from trueup.source.watcher import Watcher
+
+if TYPE_CHECKING:
+    from trueup.source.watcher import Watcher
 
 T = TypeVar("T")
 
@@ -40,7 +42,7 @@ class DirectorySource:
         self._watchers: list[Watcher] = []
         # Guards the next four.
         self._lock = threading.Lock()
-        self._readings: dict[str, Reading] = {}
+        self._scanned: tuple[DiskTree, Snapshot] | None = None
         self._last: Snapshot | None = None
         self._manifests = ""
         # The folders that the last snapshot was asked for. A change to one makes a new snapshot.
@@ -85,6 +87,8 @@ class DirectorySource:
             raise self._unreadable(error) from None
 
     def watch(self, wake: Callable[[], None]) -> None:
+        from trueup.source.watcher import Watcher
+
         self._watchers.append(Watcher(self._root, self._path, wake))
 
     def close(self) -> None:
@@ -127,17 +131,21 @@ class DirectorySource:
             return known[path]
 
     def _scan(self) -> tuple[DiskTree, Snapshot]:
-        tree = DiskTree(self._resolve(), self._path, self._readings)
-        selection = select(tree, self._path)
-        readings = {real: tree.reading(real) for real in selection.files.values()}
-        self._readings = tree.readings
+        root, last = self._resolve(), self._scanned
+        if last is None or last[0].root != root or not last[0].is_current():
+            last = self._scanned = self._read_all(root, last[0].readings if last else {})
 
-        for top in tree.work_trees:
+        for top in last[0].work_trees:
             check_no_checkout(top)
         # git-sync removes a tree only after it has moved the link away from it.
-        if self._resolve() != tree.root:
+        if self._resolve() != root:
             raise Unsettled("its link keeps moving")
+        return last
 
+    def _read_all(self, root: Path, earlier: dict[str, Reading]) -> tuple[DiskTree, Snapshot]:
+        tree = DiskTree(root, self._path, earlier)
+        selection = select(tree, self._path)
+        readings = {real: tree.reading(real) for real in selection.files.values()}
         contents = {real: (reading.blob, reading.content) for real, reading in readings.items()}
         snapshot = make_snapshot(Commit(id=""), selection, contents)
         return tree, replace(snapshot, commit=Commit(id=_digest(snapshot)))

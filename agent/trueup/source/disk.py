@@ -14,6 +14,8 @@ from trueup.source.tree import Node
 # The coarsest file systems keep time in steps of two seconds.
 TICK_NS = 2_000_000_000
 
+Stamp = tuple[int, ...]
+
 NODES = {stat.S_IFREG: Node.FILE, stat.S_IFDIR: Node.DIRECTORY, stat.S_IFLNK: Node.LINK}
 
 
@@ -21,9 +23,9 @@ class Unsettled(Exception):
     """The directory is being changed. The message says what shows it."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Reading:
-    stamp: tuple[int, ...]
+    stamp: Stamp
     blob: str
     content: bytes | None = field(compare=False, repr=False)
     """None if the file is too large."""
@@ -40,15 +42,28 @@ class DiskTree:
         self.last_change_ns = 0
         self._earlier = earlier
         self._listed: set[str] = set()
+        # Paths are joined as text, which is many times quicker.
+        self._prefix = f"{root}/"
+        # Of all that was looked at. None once something was too new for its stamp to prove anything.
+        self._stamps: dict[str, Stamp] | None = {}
 
         # With git-sync's link on the path, the work tree lies below the root.
         tops = {work_tree_of(root), work_tree_of(Path(os.path.realpath(root / path)))}
         self.work_trees = [top for top in tops if top]
         self._submodules = {folder for top in self.work_trees for folder in _submodules(top)}
 
+    def is_current(self) -> bool:
+        """Whether another pass is certain to find the same. A folder's stamp covers what it lists."""
+        if self._stamps is None:
+            return False
+        try:
+            return all(_stamp(os.lstat(self._prefix + path)) == was for path, was in self._stamps.items())
+        except OSError:
+            return False
+
     def node(self, path: str) -> Node | None:
         try:
-            status = (self.root / path).lstat()
+            status = self._status(path)
         except FileNotFoundError:
             if not path or path in self._listed:
                 raise
@@ -66,7 +81,7 @@ class DiskTree:
         return node
 
     def names(self, directory: str) -> list[str]:
-        names = [entry.name for entry in (self.root / directory).iterdir()]
+        names = os.listdir(self._prefix + directory)  # noqa: PTH208
         self._listed.update(f"{directory}/{name}" if directory else name for name in names)
         return names
 
@@ -83,7 +98,7 @@ class DiskTree:
 
     def _read(self, file: str) -> Reading:
         now = time.time_ns()
-        status = (self.root / file).lstat()
+        status = self._status(file)
         self._note(status)
         stamp = _stamp(status)
 
@@ -94,7 +109,7 @@ class DiskTree:
             return Reading(stamp=stamp, blob=f"{status.st_size} bytes", content=None, reusable=False)
 
         # The flags matter if a FIFO or a link has just taken the file's place.
-        descriptor = os.open(self.root / file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        descriptor = os.open(self._prefix + file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
         with os.fdopen(descriptor, "rb") as stream:
             content = stream.read(status.st_size + 1) if stat.S_ISREG(status.st_mode) else b""
             if _stamp(os.fstat(descriptor)) != stamp or len(content) != status.st_size:
@@ -102,8 +117,15 @@ class DiskTree:
 
         # Git's own id, so that a file can be compared with a committed one.
         blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
-        reusable = max(status.st_mtime_ns, status.st_ctime_ns) < now - TICK_NS
-        return Reading(stamp=stamp, blob=blob, content=content, reusable=reusable)
+        return Reading(stamp=stamp, blob=blob, content=content, reusable=_is_old(status, now))
+
+    def _status(self, path: str) -> os.stat_result:
+        now, status = time.time_ns(), os.lstat(self._prefix + path)
+        if not _is_old(status, now):
+            self._stamps = None
+        if self._stamps is not None:
+            self._stamps.setdefault(path, _stamp(status))
+        return status
 
     def _note(self, status: os.stat_result) -> None:
         self.last_change_ns = max(self.last_change_ns, status.st_ctime_ns)
@@ -126,7 +148,11 @@ def check_no_checkout(top: Path) -> None:
         raise Unsettled(f"Git is changing it, or was killed while it did and left {git_dir / 'index.lock'}")
 
 
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
+def _is_old(status: os.stat_result, now: int) -> bool:
+    return max(status.st_mtime_ns, status.st_ctime_ns) < now - TICK_NS
+
+
+def _stamp(status: os.stat_result) -> Stamp:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 

@@ -13,9 +13,8 @@ from dataclasses import dataclass
 
 from trueup.source.command import GitFailed
 from trueup.source.ignore import IGNORE_FILE
-from trueup.source.kustomize.inputs import NAMES
 from trueup.source.kustomize.past import PastBuilds
-from trueup.source.objects import Entry, GitTree, Repository, decode, parse_entry
+from trueup.source.objects import Entry, GitTree, Repository, decode, is_indirect, parse_entry
 from trueup.source.selection import candidates, in_scope, is_manifest_name, make_file
 from trueup.source.snapshot import File, Snapshot, Trail
 from trueup.source.tree import Node, below
@@ -184,7 +183,6 @@ def _as_read(repository: Repository, until: str, edges: dict[Edge, Changes], pat
     Pointing a link elsewhere, or editing a base, brings in a version although no file under the path
     changes. So whole trees are compared.
     """
-    entries = repository.entries(until)
     others = {
         (file, entry)
         for changes in edges.values()
@@ -192,12 +190,10 @@ def _as_read(repository: Repository, until: str, edges: dict[Edge, Changes], pat
         for entry in pair
         if entry
     }
-    ever = (*entries.items(), *others)
-    links = {file for file, entry in ever if entry.node is Node.LINK}
-    is_linked = any(in_scope(path, link) or below(link, path + "/") is not None for link in links)
-    if not is_linked and not any(below(path, file) in NAMES for file, _ in ever):
+    if not is_indirect(path, (*repository.landmarks(until).items(), *others)):
         return None
 
+    entries = repository.entries(until)
     builds = PastBuilds(repository, path)
     views: dict[str, dict[str, Entry]] = {NOTHING: {}}
     built: dict[Version, File] = {}

@@ -3,11 +3,12 @@
 import codecs
 import posixpath
 import re
-from typing import NamedTuple
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.source.tree import Node, Tree, Unresolved, below, resolve
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 IGNORE_FILE = ".trueupignore"
 
@@ -16,8 +17,8 @@ END = "\0"
 
 
 class Patterns(NamedTuple):
-    files: GitIgnoreSpec
-    folders: GitIgnoreSpec
+    files: "GitIgnoreSpec"
+    folders: "GitIgnoreSpec"
 
 
 class Ignored:
@@ -29,7 +30,8 @@ class Ignored:
         for directory in dict.fromkeys([path, ""]):
             file = posixpath.join(directory, IGNORE_FILE)
             try:
-                self._lists.append((directory, _parse(_content(tree, file))))
+                if content := _content(tree, file):
+                    self._lists.append((directory, _parse(content)))
             except ValueError as error:
                 self.problems.append((file, f"cannot be used: {error}. Correct or remove it"))
 
@@ -89,6 +91,8 @@ def _parse(content: bytes) -> Patterns:
         raise ValueError(f"a pattern is invalid ({error.msg})") from None
 
 
-def _compiled(lines: list[str]) -> GitIgnoreSpec:
+def _compiled(lines: list[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
     # pathspec would pick RE2 where that is installed, which fails on a name that is not UTF-8.
     return GitIgnoreSpec.from_lines(lines, backend="simple")

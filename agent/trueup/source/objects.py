@@ -2,19 +2,26 @@
 
 import copy
 import posixpath
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from trueup.source.command import GitCommand, GitFailed
 from trueup.source.folders import read_folder
-from trueup.source.selection import make_snapshot, select
+from trueup.source.ignore import IGNORE_FILE
+from trueup.source.kustomize.inputs import NAMES
+from trueup.source.selection import in_scope, make_snapshot, select
 from trueup.source.snapshot import MAX_FILE_BYTES, Commit, Folder, Snapshot, SourceUnavailable
 from trueup.source.tree import Node, below
 
 MODES = {"120000": Node.LINK, "160000": Node.SUBMODULE}
+KEPT_COMMITS = 4
+
+_path_of = attrgetter("path")
 
 
 class Entry(NamedTuple):
@@ -30,6 +37,24 @@ def decode(output: bytes) -> str:
     return output.decode(errors="surrogateescape")
 
 
+def is_indirect(path: str, entries: Iterable[tuple[str, Entry]]) -> bool:
+    """Whether what the path holds depends on a link or a kustomization."""
+    for file, entry in entries:
+        bears_on_path = in_scope(path, file) or below(file, path + "/") is not None or file == IGNORE_FILE
+        if below(path, file) in NAMES or (entry.node is Node.LINK and bears_on_path):
+            return True
+    return False
+
+
+def _landmarks_in(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    names = {IGNORE_FILE, *NAMES}
+    return {
+        file: entry
+        for file, entry in entries.items()
+        if entry.node is not Node.FILE or file.rpartition("/")[2] in names
+    }
+
+
 class Repository:
     """`location` is the options that lead Git to it. With a `folder`, that is the root of every tree."""
 
@@ -37,6 +62,8 @@ class Repository:
         self._command = command
         self._location = location
         self.folder = folder
+        # Of the last few commits that were read.
+        self._landmarks: dict[str, dict[str, Entry]] = {}
 
     def git(self, *args: str, lines: Iterable[str] = ()) -> bytes:
         stdin = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
@@ -64,6 +91,14 @@ class Repository:
             if (path := below(self.folder, full_path)) and (entry := parse_entry(mode, blob)):
                 entries[path] = entry
         return entries
+
+    def landmarks(self, commit: str) -> dict[str, Entry]:
+        """The entries that bear on how others are read."""
+        known = self._landmarks.get(commit)
+        return _landmarks_in(self.entries(commit)) if known is None else known
+
+    def _note(self, commit: str, landmarks: dict[str, Entry]) -> None:
+        self._landmarks = {**dict(list(self._landmarks.items())[-KEPT_COMMITS:]), commit: landmarks}
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes | None]:
         """The content of each blob; None for one that is too large, which is not read."""
@@ -93,8 +128,43 @@ class Repository:
     def snapshot(self, commit: str, path: str, previous: Snapshot | None = None) -> Snapshot:
         """Holds its bytes, so it stays readable whatever becomes of the repository."""
         author, _, subject = self.log("%an%n%s", "-1", commit)[0].partition("\n")
-        tree = GitTree(self, self.entries(commit))
-        return self.snapshot_of(tree, Commit(id=commit, author=author, subject=subject), path, previous)
+        head = Commit(id=commit, author=author, subject=subject)
+        if previous and (advanced := self._advance(previous, head, path)):
+            return advanced
+        entries = self.entries(commit)
+        self._note(commit, _landmarks_in(entries))
+        return self.snapshot_of(GitTree(self, entries), head, path, previous)
+
+    def _advance(self, previous: Snapshot, commit: Commit, path: str) -> Snapshot | None:
+        """From the files that differ alone. None unless each file counts by itself, and all is well."""
+        landmarks = self._landmarks.get(previous.commit.id)
+        if landmarks is None or previous.problems or self.folder or is_indirect(path, landmarks.items()):
+            return None
+        options = ["-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"]
+        fields = decode(self.git("diff-tree", *options, previous.commit.id, commit.id)).split("\0")[:-1]
+        changes = {
+            file: parse_entry(*it.split()[1:4:2]) for it, file in zip(fields[::2], fields[1::2], strict=True)
+        }
+        entries = {file: entry for file, entry in changes.items() if entry}
+        # One file that stays shows that the path does.
+        anchor = next((file for file in previous.files if file.path not in changes), None)
+        if anchor is None or _landmarks_in(entries) or not landmarks.keys().isdisjoint(changes):
+            return None
+
+        tree = GitTree(self, {**landmarks, **entries, anchor.path: Entry(Node.FILE, anchor.blob)})
+        part = self.snapshot_of(tree, commit, path, replace(previous, files=(anchor,)))
+        if part.problems:
+            return None
+        files = list(previous.files)
+        for changed in changes:
+            place = bisect_left(files, changed, key=_path_of)
+            if place < len(files) and files[place].path == changed:
+                del files[place]
+        for file in part.files:
+            if file.path in changes:
+                insort(files, file, key=_path_of)
+        self._note(commit.id, landmarks)
+        return replace(part, files=tuple(files))
 
     def snapshot_of(
         self, tree: "GitTree", commit: Commit, path: str, previous: Snapshot | None = None

@@ -92,12 +92,10 @@ def make_file(path: str, blob: str, content: bytes | None) -> File:
     """A file that holds its bytes. None stands for content that is too large."""
     path = printable(path)
 
-    def read() -> bytes:
-        if content is None:
-            raise SourceUnavailable(f"{path}: version {blob[:12]} {TOO_LARGE}, so it was not read")
-        return content
+    def refuse() -> bytes:
+        raise SourceUnavailable(f"{path}: version {blob[:12]} {TOO_LARGE}, so it was not read")
 
-    return File(path=path, blob=blob, read=read)
+    return File(path=path, blob=blob, read=refuse if content is None else content.__bytes__)
 
 
 def make_snapshot(

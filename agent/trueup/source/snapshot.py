@@ -13,7 +13,7 @@ class SourceUnavailable(TrueupError):
     """The source cannot be read just now. That is never the same as its being empty."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class File:
     path: str
     """From the root of the repository or directory, with forward slashes."""
