@@ -13,7 +13,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 # Without the bytecode that pip would have written, every process would otherwise compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test test-all test-live lint docs soak clean
+.PHONY: help install demo test test-all test-live lint docs soak bench clean
 
 help:
 	@echo "make demo      see it work on local emulators, with no account (ARGS=--keep to stay up)"
@@ -24,6 +24,7 @@ help:
 	@echo "make lint      check style, types and import layers"
 	@echo "make docs      generate docs/kinds.md from the code"
 	@echo "make soak      run the long simulation (HISTORIES=$(HISTORIES))"
+	@echo "make bench     measure speed and memory, beside OpenTofu (ARGS=--help)"
 	@echo "make clean     remove .venv, the test servers, caches and build output"
 
 install: .venv/installed-all
@@ -54,10 +55,14 @@ docs: install
 soak: install
 	$(BIN)/python -m tests.simulation.soak --histories $(HISTORIES) $(ARGS)
 
+bench: install
+	@PYTHON=$(PYTHON) tests/install-servers ministack tofu
+	@$(BIN)/python -m benchmarks $(ARGS)
+
 # Not .trueup or .trueup-secrets: a generated password cannot be made again.
 clean:
 	rm -rf .venv .servers build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
-	find agent providers tests -name __pycache__ -prune -exec rm -rf {} +
+	find agent benchmarks providers tests -name __pycache__ -prune -exec rm -rf {} +
 
 .venv/installed-demo: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Trueup and the emulators into .venv. This happens once."

@@ -1,15 +1,20 @@
 """The kind reference, made from the models. `python -m trueup.reference` prints docs/kinds.md."""
 
+import ast
 import inspect
 import json
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 from trueup.catalog import Catalog, Entry
 from trueup.manifests.fields import siblings
 from trueup.sdk import (
     Default,
     Field,
+    Fields,
     Immutable,
     Reference,
     Required,
@@ -62,8 +67,11 @@ def api_versions(entry: Entry) -> list[str]:
 
 
 def field_rows(schema: Schema, prefix: str = "") -> Iterator[FieldRow]:
+    written = _docstrings(schema.model)
     for name, field in sorted(schema.fields.items()):
-        yield FieldRow(prefix + name, _type(field), tuple(_notes(field)), field.description)
+        yield FieldRow(
+            prefix + name, _type(field), tuple(_notes(field)), field.description or written.get(name, "")
+        )
         if field.block and not field.has(Secret):
             yield from field_rows(
                 field.block, f"{prefix}{name}{'[]' if field.shape is Shape.BLOCKS else ''}."
@@ -75,6 +83,30 @@ def unsupported_fields(schema: Schema, prefix: str = "") -> list[str]:
     for field in schema.fields.values():
         names += unsupported_fields(field.block, f"{prefix}{field.name}.") if field.block else []
     return sorted(names)
+
+
+def _docstrings(model: type[Fields]) -> dict[str, str]:
+    """Of its attributes, by the fields' names."""
+    texts: dict[str, str] = {}
+    for owner in reversed(model.__mro__[: model.__mro__.index(Fields)]):
+        texts |= _under_attributes(owner)
+    return {info.alias or name: texts.get(name, "") for name, info in model.model_fields.items()}
+
+
+@cache
+def _under_attributes(owner: type) -> dict[str, str]:
+    try:
+        (definition,) = ast.parse(textwrap.dedent(inspect.getsource(owner))).body
+    except (OSError, TypeError):
+        # It was made at run time.
+        return {}
+    texts = {}
+    for statement, following in pairwise([*ast.iter_child_nodes(definition), None]):
+        if isinstance(statement, ast.AnnAssign):
+            text = following.value if isinstance(following, ast.Expr) else None
+            words = str(text.value).split() if isinstance(text, ast.Constant) else []
+            texts[ast.unparse(statement.target)] = " ".join(words)
+    return texts
 
 
 def _type(field: Field) -> str:

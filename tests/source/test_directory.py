@@ -85,7 +85,9 @@ def test_an_unchanged_file_is_not_read_again(tmp_path, monkeypatch):
 
     opened = []
     real_open = os.open
-    monkeypatch.setattr(os, "open", lambda path, *args: opened.append(path.name) or real_open(path, *args))
+    monkeypatch.setattr(
+        os, "open", lambda path, *args: opened.append(Path(path).name) or real_open(path, *args)
+    )
 
     assert contents(source.head()) == ["1", "22"]
     assert opened == ["b.yaml"]
@@ -140,15 +142,15 @@ def test_a_vanished_tree_is_not_empty(tmp_path):
 
 def test_an_unreadable_folder_is_not_empty(tmp_path, monkeypatch):
     sync = GitSync(tmp_path)
-    iterdir = Path.iterdir
+    listdir = os.listdir
 
     # A mode of 000 would not stop root.
     def denied(folder):
-        if folder.name == "deep":
+        if Path(folder).name == "deep":
             raise PermissionError(13, "Permission denied", str(folder))
-        return iterdir(folder)
+        return listdir(folder)
 
-    monkeypatch.setattr(Path, "iterdir", denied)
+    monkeypatch.setattr(os, "listdir", denied)
     with pytest.raises(SourceUnavailable, match=r"Permission denied.*deep"):
         DirectorySource(sync.link).head()
 

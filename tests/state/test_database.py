@@ -11,6 +11,7 @@ from trueup.source.snapshot import Commit
 from trueup.state import store as store_module
 from trueup.state import tables
 from trueup.state.database import open_database
+from trueup.state.format import migrate
 from trueup.state.store import Store
 from trueup.state.values import Entry, Event, Occasion
 
@@ -24,8 +25,13 @@ def store(request, tmp_path):
         yield opened
 
 
-def test_the_migrations_make_the_tables_that_the_code_uses(store):
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_new_state_and_a_migrated_one_have_the_tables_that_the_code_uses(store, migrated):
     with store.database.transaction() as sql:
+        if migrated:
+            tables.metadata.drop_all(sql)
+            sql.exec_driver_sql("DROP TABLE alembic_version")
+            migrate(sql)
         context = MigrationContext.configure(sql)
         assert context.get_current_revision() == tables.REVISION
         assert compare_metadata(context, tables.metadata) == []

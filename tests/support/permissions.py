@@ -6,7 +6,7 @@ from tests.support.aws import Moto
 
 # Where an action is not named after its call.
 _AWS = {
-    "resourcegroupstaggingapi:GetResources": "tag:GetResources",
+    "tagging:GetResources": "tag:GetResources",
     "s3:DeleteBucketCors": "s3:PutBucketCORS",
     "s3:DeleteBucketEncryption": "s3:PutEncryptionConfiguration",
     "s3:DeleteBucketLifecycle": "s3:PutLifecycleConfiguration",

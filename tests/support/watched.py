@@ -1,6 +1,7 @@
 """The real engine on one thread, behind the real server, with a clock that a test can put forward."""
 
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import count
@@ -13,7 +14,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.manifests import topic
 from trueup.catalog import Catalog
-from trueup.mappings import difference
 from trueup.metrics.calls import CountingCatalog
 from trueup.metrics.figures import Figures
 from trueup.reconcile.engine import Engine, Options
@@ -41,13 +41,14 @@ on_both_stores = pytest.mark.parametrize(
 class Watched:
     def __init__(self, repo, moto, folder, stack, state=None, **options):
         self.repo, self._moto, self._stack, self._ahead = repo, moto, stack, 0
+        self._stopped_at = None
         self.store = stack.enter_context(
             closing(Store(open_database(state or str(folder / "state"), create=True)))
         )
         self.store.change_settings(owner="platform")
         self.registry = CollectorRegistry()
         self.catalog = CountingCatalog(Catalog.installed(), self.registry)
-        self.engine = Engine(
+        self.parts = dict(  # noqa: C408
             store=self.store,
             source=GitSource(repo.url, cache=folder / "git", branch=None, path=""),
             catalog=self.catalog,
@@ -56,14 +57,17 @@ class Watched:
             clock=self.clock,
             random=Random(0),
         )
+        self.engine = Engine(**self.parts)
         # By this clock every picture is out of date at once.
         ticks = count(step=60)
         observe_only = self.engine.options.observe_only
-        self.lookout = Lookout(lambda: self.store, observe_only=observe_only, clock=lambda: next(ticks))
-        self.registry.register(Figures(self.lookout, self.engine.queue.depth))
+        self.lookout = Lookout(
+            lambda: self.engine.books, observe_only=observe_only, clock=lambda: next(ticks)
+        )
+        self.registry.register(Figures(self.lookout, lambda: self.engine))
 
     def clock(self):
-        return time.time() + self._ahead
+        return (self._stopped_at or time.time()) + self._ahead
 
     def advance(self, seconds):
         self._ahead += seconds
@@ -82,6 +86,18 @@ class Watched:
                 self.engine.render()
             self.advance(1)
 
+    def calls_in_an_interval(self):
+        """The clock stands still but for its steps, so that each drift check has exactly one turn."""
+        self._stopped_at = time.time()
+        self.work(1)
+        self._moto.forget()
+        self.work(self.engine.options.drift_interval)
+        return Counter(self._moto.calls)
+
+    def rows_written(self):
+        with self.store.database.transaction(write=False) as sql:
+            return sql.connection.driver_connection.total_changes
+
     def hold(self, name="doomed"):
         """Remove a topic that asked for deletion. Gives the hold's id."""
         self.push({f"{name}.yaml": topic(name, deletionPolicy="Delete")})
@@ -99,7 +115,7 @@ class Watched:
 
     def multiply(self, name, copies):
         """Fill the state with copies of a converged resource, without the minutes that moto would take."""
-        old = self.store.desired()
+        books, old = self.engine.books, self.store.desired()
         (record,) = (it for it in self.store.records() if it.key.name == name)
         status, (event, *_) = self.store.statuses()[record.key], self.store.events(record.key)
         resources, entry = dict(old.resources), self.store.settings().entry
@@ -108,12 +124,12 @@ class Watched:
                 key = record.key._replace(name=f"{name}-{number:04}")
                 resources[key] = manifest = replace(record.manifest, key=key)
                 place = replace(record.place, name=key.name)
-                self.store.put_record(replace(record, id=key.name, key=key, manifest=manifest, place=place))
-                self.store.put_status(key, replace(status, external_name=key.name))
+                books.save(replace(record, id=key.name, key=key, manifest=manifest, place=place))
+                books.keep_status(key, replace(status, external_name=key.name))
+                self.store.put_status(key, books.statuses[key])
                 self.store.add_event(key, replace(event, change=replace(event.change, key=key)), entry)
-            self.store.replace_desired(
-                old, replace(old, resources=resources), difference(old.resources, resources)
-            )
+            self.store.replace_desired(old, replace(old, resources=resources))
+        books.take_desired(replace(old, resources=resources))
 
     def serve(self, *, token=TOKEN, as_if_on="127.0.0.1", public_url=""):
         """A client. The server is on loopback, whatever address its guard is told of."""

@@ -8,7 +8,6 @@ import pytest
 from tests.support.manifests import topic
 from tests.support.shared import ROOT
 from tests.support.watched import on_both_stores
-from trueup.state import store
 from trueup.views.picture import Lookout
 
 MARKUP = "<script>alert(1)</script>"
@@ -139,23 +138,21 @@ def test_a_state_that_is_gone_is_said_to_be(watched):
     assert [http.get(path).status_code for path in ("/", "/api/v1/status", "/healthz")] == [503, 503, 200]
 
 
-def test_looking_often_reads_seldom_and_parses_only_what_is_new(watched, monkeypatch):
+def test_looking_often_reads_seldom_and_an_unchanged_state_keeps_its_picture(watched, monkeypatch):
     watched.push({"a.yaml": topic("a"), "b.yaml": topic("b")})
-    now, parsed, load = [0.0], [], store._load
+    books, now = watched.engine.books, [0.0]
+    everything = books.everything
 
-    def slow_load(sort, body):
-        now[0] += 0.01
-        parsed.append(sort.__name__)
-        return load(sort, body)
+    def slowly():
+        now[0] += 0.1
+        return everything()
 
-    lookout = Lookout(lambda: watched.store, observe_only=False, clock=lambda: now[0])
-    monkeypatch.setattr(store, "_load", slow_load)
+    lookout = Lookout(lambda: books, observe_only=False, clock=lambda: now[0])
+    monkeypatch.setattr(books, "everything", slowly)
     first = lookout.picture()
     watched.push({"b.yaml": topic("b", {"displayName": "B"})})
-    parsed.clear()
-    assert (lookout.picture(), parsed) == (first, [])
+    assert lookout.picture() is first
     now[0] += 5
     second = lookout.picture()
     assert second.settings.commit != first.settings.commit
-    assert [parsed.count(sort) for sort in ("Managed", "Record", "Status")] == [1, 1, 1]
     assert lookout.picture(fresh=True) is second

@@ -100,7 +100,7 @@ def assembled(setup: Setup) -> Iterator[Agent]:
         agent = Agent(engine=engine, runner=Runner(engine, setup.interval, replica), source=source)
 
         def lead() -> None:
-            agent.notifier = stack.enter_context(closing(setup.showing.notifier(store)))
+            agent.notifier = stack.enter_context(closing(setup.showing.notifier(engine.books)))
             if forge:
                 branch = flags.branch and flags.branch.removeprefix("refs/heads/")
                 feedback = Feedback(engine, forge, branch, masker, setup.showing.public_url)

@@ -26,7 +26,7 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
     if query.name is None:
         raise typer.BadParameter("give KIND/NAME, as in bucket/logs")
     with open_state(common) as store:
-        state = store.everything({})
+        state = store.everything()
         desired, everything = state.desired, list(resources(state))
         query = by_proper_name(desired, query)
         catalog.follow(lambda: desired.plugins)

@@ -120,7 +120,7 @@ def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str,
 
 
 def _resources(store: Store, catalog: Catalog) -> Iterable[Item]:
-    state = store.everything({})
+    state = store.everything()
     catalog.follow(lambda: state.desired.plugins)
     return resources(state)
 

@@ -64,7 +64,7 @@ def purge_orphan(
 
 
 def _find(store: Store, query: Query, cloud_id: str | None) -> tuple[Item, Record]:
-    items = list(resources(store.everything({})))
+    items = list(resources(store.everything()))
     orphans = [(it, it.record) for it in items if it.record and (it.is_orphan or it.record.purging)]
     found = [
         (it, record)

@@ -15,9 +15,9 @@ from trueup.metrics.calls import CountingCatalog
 from trueup.metrics.figures import Figures
 from trueup.notifications.notifier import Courier, Notifier
 from trueup.notifications.targets import targets_in
+from trueup.reconcile.books import Books
 from trueup.reconcile.engine import Engine
 from trueup.secrets.masking import Masker
-from trueup.state.store import Store
 from trueup.views.picture import Lookout
 
 log = structlog.get_logger()
@@ -48,10 +48,12 @@ class Showing:
         self.catalog = CountingCatalog(Catalog.installed(), self._registry)
         """For every engine and previewer, so that their calls are counted."""
 
-    def notifier(self, store: Store) -> Notifier:
+    def notifier(self, books: Books) -> Notifier:
         """For the leader alone, before its engine first looks at the source. It runs until it is closed."""
-        lookout = self._lookout or Lookout(lambda: store, observe_only=self._observe_only)
-        return Notifier([Courier(it, store, lookout, self.public_url, self._masker) for it in self._targets])
+        lookout = self._lookout or Lookout(lambda: books, observe_only=self._observe_only)
+        return Notifier(
+            [Courier(it, books.store, lookout, self.public_url, self._masker) for it in self._targets]
+        )
 
     @contextmanager
     def serving(self, listen: tuple[str, int], service: Service) -> Iterator[int]:
@@ -60,8 +62,8 @@ class Showing:
         from trueup.web.server import serving
         from trueup.web.site import site_routes
 
-        self._lookout = Lookout(lambda: service.engine().books.store, observe_only=self._observe_only)
-        self._registry.register(Figures(self._lookout, lambda: service.engine().queue.depth()))
+        self._lookout = Lookout(lambda: service.engine().books, observe_only=self._observe_only)
+        self._registry.register(Figures(self._lookout, service.engine))
         ProcessCollector(registry=self._registry)
         access = Access(listen[0], self._token, self.public_url)
         if not self._token and not access.is_on_loopback:

@@ -20,7 +20,7 @@ def show_trace(common: Common, what: str, name: str | None, namespace: str | Non
     if query.name is None:
         raise typer.BadParameter("give KIND/NAME, as in postgresinstance/orders")
     with open_state(common) as store:
-        state = store.everything({})
+        state = store.everything()
     desired, items = state.desired, list(resources(state))
     query = by_proper_name(desired, query)
     catalog = Catalog.installed()

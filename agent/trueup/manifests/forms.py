@@ -32,7 +32,9 @@ class Mistake(ValueError):
 
 
 class Form(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, defer_build=True, extra="forbid", frozen=True, strict=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from trueup.reconcile.engine import Engine
 from trueup.state.errors import StateError
 from trueup.state.store import KEPT_ENTRIES
 from trueup.state.values import Occasion
@@ -18,9 +19,9 @@ _STATUSES = {True: "True", False: "False", None: "Unknown"}
 
 
 class Figures(Collector):
-    def __init__(self, lookout: Lookout, queue_depth: Callable[[], int]) -> None:
+    def __init__(self, lookout: Lookout, engine: Callable[[], Engine]) -> None:
         self._lookout = lookout
-        self._queue_depth = queue_depth
+        self._engine = engine
         self._version = version("trueup")
         self._lock = threading.Lock()
         self._began = time.time()
@@ -29,8 +30,7 @@ class Figures(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             figures = [*_of_state(self._lookout.picture()), self._drift_repairs()]
-            about = "Jobs in this process that are due and have not begun."
-            figures.append(_gauge("queue_depth", about, self._queue_depth()))
+            figures += _of_engine(self._engine())
         except StateError:
             # Old figures would pass for true ones.
             figures = []
@@ -45,6 +45,16 @@ class Figures(Collector):
             self._counted_to = new[0][0] if new else self._counted_to
             about = "Repairs of drift, by any replica, since this process began."
             return CounterMetricFamily("trueup_drift_repairs", about, self._repairs)
+
+
+def _of_engine(engine: Engine) -> Iterator[Metric]:
+    yield _gauge("queue_depth", "Jobs in this process that are due and have not begun.", engine.queue.depth())
+    yield _gauge("drift_interval_seconds", "As --drift-interval asks.", engine.options.drift_interval)
+    yield _gauge(
+        "drift_sweep_seconds",
+        "How long this process takes to check every resource for drift. Throttling stretches it.",
+        engine.rota.sweep_seconds(engine.books.clock()),
+    )
 
 
 def _of_state(picture: Picture) -> Iterator[Metric]:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import structlog
 
 from trueup.manifests.objects import Desired, Key, Managed
-from trueup.mappings import Difference, difference
+from trueup.mappings import difference
 from trueup.plan.changes import Action, Change
 from trueup.plan.holds import deletion_of
 from trueup.plan.ledger import Ledger, Phase, Record
@@ -18,7 +18,7 @@ from trueup.reconcile.jobs import Job, Lane
 from trueup.reconcile.observer import Outputs, at_provider
 from trueup.sdk import Found
 from trueup.source.snapshot import Commit
-from trueup.state.store import Store
+from trueup.state.store import Everything, Store
 from trueup.state.values import PENDING, Condition, Entry, Event, Occasion, Status
 
 log = structlog.get_logger()
@@ -78,6 +78,7 @@ class Books:
         self.dependents: dict[Key, dict[Key, None]] = {}
         # The keys whose status is anything but plainly Ready and Synced.
         self.unsettled: dict[Key, None] = {}
+        self.ledger = Ledger()
         self.take_desired(store.desired())
         for key, status in store.statuses().items():
             self.keep_status(key, status)
@@ -103,10 +104,10 @@ class Books:
         self.rendering: set[Key] = set()
         self.on_stale: Callable[[], None] = lambda: None
 
-    def take_desired(self, desired: Desired) -> Difference[Key]:
+    def take_desired(self, desired: Desired) -> None:
         """One that is in the store already."""
         old, new = self.desired.resources, desired.resources
-        replaced, gone = changes = difference(old, new)
+        replaced, gone = difference(old, new)
         for key in (*replaced, *gone):
             for target in old[key].after if key in old else ():
                 del self.dependents[target][key]
@@ -118,10 +119,7 @@ class Books:
             self.statuses.pop(key, None)
             self.unsettled.pop(key, None)
         self.desired = desired
-        return changes
-
-    def share_manifests(self, keys: Iterable[Key]) -> None:
-        for record in filter(None, map(self.ledger.managed, keys)):
+        for record in filter(None, map(self.ledger.managed, replaced)):
             self.ledger.put(self._sharing(record))
 
     def _sharing(self, record: Record) -> Record:
@@ -131,6 +129,11 @@ class Books:
             return record
         values = manifest.values if manifest.values == record.values else record.values
         return replace(record, key=manifest.key, manifest=manifest, values=values)
+
+    def everything(self) -> Everything:
+        with self.lock:
+            settings, holds = self.store.settings(), self.store.holds()
+            return Everything(settings, self.desired, self.statuses.copy(), list(self.ledger), holds)
 
     def save(self, record: Record) -> None:
         earlier = self.ledger.get(record.id)

@@ -248,10 +248,8 @@ class Follower:
 
     def _replace_desired(self, desired: Desired) -> None:
         books, desired = self._books, self._composites.stamped(desired)
-        previous = books.desired
-        changes = books.take_desired(desired)
-        books.store.replace_desired(previous, desired, changes)
-        books.share_manifests(changes.replaced)
+        books.store.replace_desired(books.desired, desired)
+        books.take_desired(desired)
 
     def _announce(self, proposal: Proposal, told: Before | None) -> None:
         for change in proposal.plan.changes:

@@ -4,7 +4,7 @@ import heapq
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from trueup.reconcile.jobs import Job, Lane, Priority
@@ -18,6 +18,8 @@ class Ticket:
     priority: Priority
     at: float
     number: int
+    place: int
+    """In the line of those that are due. A job keeps it to go straight on, and after being throttled."""
 
 
 class WorkQueue:
@@ -31,7 +33,7 @@ class WorkQueue:
         # A job that is added while it runs waits outside the heaps until it is done.
         self._running: dict[Job, Lane] = {}
         self._later: list[tuple[float, int, Ticket]] = []
-        self._due: dict[Lane, list[tuple[Priority, int, Ticket]]] = defaultdict(list)
+        self._due: dict[Lane, list[tuple[Priority, int, int, Ticket]]] = defaultdict(list)
 
     def __len__(self) -> int:
         with self.changed:
@@ -59,7 +61,8 @@ class WorkQueue:
                 if earlier.at <= at and earlier.priority <= priority and earlier.lane == lane:
                     return
                 at, priority = min(at, earlier.at), min(priority, earlier.priority)
-            self._waiting[job] = Ticket(job, lane, priority, at, next(self._numbers))
+            number = next(self._numbers)
+            self._waiting[job] = Ticket(job, lane, priority, at, number, number)
             if job not in self._running:
                 self._schedule(self._waiting[job])
 
@@ -70,7 +73,7 @@ class WorkQueue:
             free = [head for at, head in self._heads(now) if at <= now]
             if not free:
                 return None
-            ticket = min(free, key=lambda head: (head.priority, head.number))
+            ticket = min(free, key=lambda head: (head.priority, head.place))
             del self._waiting[ticket.job]
             self._running[ticket.job] = ticket.lane
             self._limits.started(ticket.lane, now)
@@ -80,8 +83,10 @@ class WorkQueue:
         with self.changed:
             del self._running[ticket.job]
             self._limits.ended(ticket.lane, self._clock(), throttled=throttled)
-            if ticket.job in self._waiting:
-                self._schedule(self._waiting[ticket.job])
+            if again := self._waiting.get(ticket.job):
+                if throttled or again.at <= self._clock():
+                    self._waiting[ticket.job] = again = replace(again, place=ticket.place)
+                self._schedule(again)
             self.changed.notify()
 
     def next_time(self) -> float | None:
@@ -98,15 +103,15 @@ class WorkQueue:
         """The first due job of each lane that has room, with the time at which its limit lets it start."""
         while self._later and (self._later[0][0] <= now or not self._is_valid(self._later[0][2])):
             ticket = heapq.heappop(self._later)[2]
-            heapq.heappush(self._due[ticket.lane], (ticket.priority, ticket.number, ticket))
+            heapq.heappush(self._due[ticket.lane], (ticket.priority, ticket.place, ticket.number, ticket))
         heads = []
         for lane, due in list(self._due.items()):
-            while due and not self._is_valid(due[0][2]):
+            while due and not self._is_valid(due[0][3]):
                 heapq.heappop(due)
             if not due:
                 del self._due[lane]
             elif (at := self._limits.free_at(lane)) is not None:
-                heads.append((at, due[0][2]))
+                heads.append((at, due[0][3]))
         return heads
 
     def _is_valid(self, ticket: Ticket) -> bool:

@@ -34,6 +34,7 @@ class Sweeper:
         self._interval = interval
         self._rounds: Counter[Sweep] = Counter()
         self._throttles: Counter[Sweep] = Counter()
+        self._unlisted: set[Sweep] = set()
         # What the last listing showed of each resource that waits for a `Check`.
         self._unchecked: dict[Key, Found] = {}
 
@@ -88,8 +89,12 @@ class Sweeper:
             self._throttles[sweep] += 1
             if isinstance(error, Throttled) and self._throttles[sweep] < MOST_THROTTLES:
                 raise
-            log.debug("cannot list, so reading one by one", kind=sweep.kind_id, cause=str(error))
+            if sweep not in self._unlisted:
+                log.info("cannot list, so reading one by one", kind=sweep.kind_id, cause=str(error))
+            self._unlisted.add(sweep)
             listed = {}
+        else:
+            self._unlisted.discard(sweep)
         self._throttles.pop(sweep, None)
         return listed
 

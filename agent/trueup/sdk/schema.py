@@ -31,7 +31,6 @@ class Fields(BaseModel):
         extra="forbid",
         frozen=True,
         strict=True,
-        use_attribute_docstrings=True,
     )
 
     unsupported: ClassVar[tuple[str, ...]] = ()
@@ -65,14 +64,22 @@ class Field:
     choices: tuple[Any, ...]
     markers: tuple[object, ...]
     description: str
+    """For a field that has no docstring. Those are read only when they are shown, since it is slow."""
 
     def marker(self, sort: type[M]) -> M | None:
-        return next((marker for marker in self.markers if isinstance(marker, sort)), None)
+        if sort not in self._by_sort:
+            self._by_sort[sort] = next((marker for marker in self.markers if isinstance(marker, sort)), None)
+        marker: M | None = self._by_sort[sort]
+        return marker
 
     def has(self, sort: type) -> bool:
         return self.marker(sort) is not None
 
-    @property
+    @cached_property
+    def _by_sort(self) -> dict[type, Any]:
+        return {}
+
+    @cached_property
     def comparison(self) -> Comparison | None:
         return next((marker for marker in self.markers if isinstance(marker, Comparison)), None)
 

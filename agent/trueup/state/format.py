@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, inspect, text
 
 from trueup.state.errors import NoState, StateError
-from trueup.state.tables import REVISION
+from trueup.state.tables import REVISION, metadata
 
 
 def check_format(sql: Connection, where: str, *, create: bool) -> None:
@@ -21,11 +21,23 @@ def check_format(sql: Connection, where: str, *, create: bool) -> None:
         )
     if not create:
         raise NoState(f"the state in {where} is not set up; start with `trueup run`")
-    _migrate(sql)
+    if tables:
+        migrate(sql)
+    else:
+        _set_up(sql)
 
 
-def _migrate(connection: Connection) -> None:
-    # Imported here, since it takes longer than all the rest of `trueup get`.
+def _set_up(sql: Connection) -> None:
+    """As all the migrations would leave it, without the time that importing Alembic takes."""
+    metadata.create_all(sql, checkfirst=False)
+    sql.exec_driver_sql(
+        "CREATE TABLE alembic_version"
+        " (version_num VARCHAR(32) NOT NULL, CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))"
+    )
+    sql.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
+
+
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Table, delete, func, insert, or_, select, update
+from sqlalchemy import Table, TextClause, delete, func, insert, or_, select, text, update
 
 from trueup.manifests.objects import (
     Declaration,
@@ -21,7 +21,7 @@ from trueup.manifests.objects import (
     ProviderConfig,
     Usage,
 )
-from trueup.mappings import Difference, difference
+from trueup.mappings import difference
 from trueup.plan.holds import HeldStep, hold_over
 from trueup.plan.ledger import Record
 from trueup.state import tables
@@ -77,33 +77,14 @@ class Store:
             declarations = self._all(tables.declarations, Declaration)
         return _assembled(settings, objects, declarations)
 
-    def everything(self, parsed: dict[str, Any]) -> Everything:
-        """As of one moment, for a reader that comes often and must not keep the agent waiting.
+    def everything(self) -> Everything:
+        """As of one moment."""
+        with self.atomically(write=False):
+            return Everything(self.settings(), self.desired(), self.statuses(), self.records(), self.holds())
 
-        Rows are parsed after the transaction, and only if they are not in `parsed`, which is left with them.
-        """
-        wanted = (tables.manifests, tables.declarations, tables.statuses, tables.records)
-        with self.database.transaction(write=False) as sql:
-            settings, holds = self.settings(), self.holds()
-            manifests, declarations, statuses, records = (sql.execute(select(it)).all() for it in wanted)
-        earlier = parsed.copy()
-        parsed.clear()
-
-        def load(sort: type[T], body: str) -> T:
-            value: T = parsed.setdefault(body, earlier.get(body) or _load(sort, body))
-            return value
-
-        objects = [load(_SORTS[row.sort], row.body) for row in manifests]
-        return Everything(
-            settings,
-            _assembled(settings, objects, [load(Declaration, row.body) for row in declarations]),
-            {Key(*row.key.split("/")): load(Status, row.body) for row in statuses},
-            [load(Record, row.body) for row in records],
-            holds,
-        )
-
-    def replace_desired(self, old: Desired, new: Desired, resources: Difference[Key]) -> None:
-        """Only what differs is written. `resources` says which of those may."""
+    def replace_desired(self, old: Desired, new: Desired) -> None:
+        """Only what differs is written."""
+        resources = difference(old.resources, new.resources)
         earlier, later = _supporting(old), _supporting(new)
         others, declarations = difference(earlier, later), difference(old.declarations, new.declarations)
         pairs: list[tuple[Object | None, Object]] = [
@@ -269,8 +250,7 @@ class Store:
 
     def _put(self, table: Table, **row: object) -> None:
         with self.database.transaction() as sql:
-            if not sql.execute(update(table).where(table.c[0] == row[table.c[0].name]), row).rowcount:
-                sql.execute(insert(table), row)
+            sql.execute(_upsert(table), row)
             self.database.changed(table, row[table.c[0].name])
 
     def _drop(self, table: Table, primary_key: object) -> None:
@@ -301,6 +281,16 @@ def _supporting(desired: Desired) -> dict[Key, Object]:
 
 def _text(key: Key) -> str:
     return "/".join(key)
+
+
+@cache
+def _upsert(table: Table) -> TextClause:
+    """SQLite and PostgreSQL spell this alike."""
+    key, *others = names = table.c.keys()
+    return text(
+        f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join(f':{it}' for it in names)})"
+        f" ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{it} = excluded.{it}' for it in others)}"
+    )
 
 
 @cache

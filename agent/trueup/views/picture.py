@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from operator import is_
+from typing import NamedTuple, Protocol
 
 from trueup.manifests.objects import Key
 from trueup.plan.ledger import Phase
@@ -170,19 +171,30 @@ class Picture:
         return Standing.DIFFERS if key in now.notes else Standing.SYNCED
 
 
+class Keeper(Protocol):
+    """Has the state in memory, as an engine's books do."""
+
+    @property
+    def store(self) -> Store: ...
+
+    def everything(self) -> Everything: ...
+
+
 class Lookout:
     """Gives every reader the same recent picture, so that their number costs the agent nothing."""
 
     def __init__(
-        self, store: Callable[[], Store], *, observe_only: bool, clock: Callable[[], float] = time.monotonic
+        self, keeper: Callable[[], Keeper], *, observe_only: bool, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.store = store
+        self._keeper = keeper
         self._observe_only = observe_only
         self._clock = clock
         self._lock = threading.Lock()
-        self._parsed: dict[str, Any] = {}
         self._picture: Picture | None = None
         self._good_until = 0.0
+
+    def store(self) -> Store:
+        return self._keeper().store
 
     def picture(self, *, fresh: bool = False) -> Picture:
         """Raises `StateError` if the state cannot be read."""
@@ -195,22 +207,18 @@ class Lookout:
             return self._picture
 
     def _read(self) -> Picture:
-        store = self.store()
-        state = store.everything(self._parsed)
+        keeper = self._keeper()
+        store, state = keeper.store, keeper.everything()
         numbered = store.entries([Occasion.COMMIT], commit=state.settings.commit, limit=1)
         if state.settings.refused:
             after = numbered[0][0] if numbered else 0
             numbered = store.entries([Occasion.REFUSED], after=after, limit=MOST_REFUSALS) + numbered
         commits, last = [entry for _, entry in numbered], self._picture
-        if last and (last.state, last.commits) == (state, commits) and _is_alike(last.state, state):
+        if last and _is_alike(last.state, state) and (last.state, last.commits) == (state, commits):
             return last
         return Picture(state, commits, observe_only=self._observe_only)
 
 
 def _is_alike(old: Everything, new: Everything) -> bool:
-    """Equal values may differ in their times and their files, but an unchanged row is the same object."""
-    pairs = [
-        *zip(old.desired.objects(), new.desired.objects(), strict=True),
-        *zip(old.statuses.values(), new.statuses.values(), strict=True),
-    ]
-    return all(one is other for one, other in pairs)
+    """Equal values may differ in their times and their files, but what is unchanged is the same object."""
+    return old.desired is new.desired and all(map(is_, old.statuses.values(), new.statuses.values()))

@@ -1,0 +1,31 @@
+"""The commands that call no cloud."""
+
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks import workloads
+from benchmarks.figures import Figure, under
+from benchmarks.lab import TRUEUP, Lab
+
+
+def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
+    yield under(
+        "--help", median(lab.run([TRUEUP, "--help"], lab.folder).seconds for _ in range(11)), 0.3, "s"
+    )
+
+    costs = {}
+    for files in (1000, 5000, 10_000):
+        folder = lab.project(workloads.of_files(files))
+        # Files that were written a moment ago are read twice, in case one is still being written.
+        time.sleep(2)
+        peak = lab.run([TRUEUP, "validate"], folder, weigh=True).peak_mib
+        costs[files] = median(lab.run([TRUEUP, "validate"], folder).seconds for _ in range(rounds)), peak
+        yield Figure(f"validate {files:,} files", "{:.2f} s, {:.0f} MiB".format(*costs[files]))
+    yield under("validate 10,000 files", costs[10_000][0], 5, "s")
+
+    for place, what in enumerate(("time", "memory")):
+        first = (costs[5000][place] - costs[1000][place]) / 4000
+        later = (costs[10_000][place] - costs[5000][place]) / 5000
+        measured = f"a file beyond the 5,000th takes {later / first:.2f} times the {what} of one before"
+        yield Figure("validate grows", measured, "in proportion", later / first < 1.25)
