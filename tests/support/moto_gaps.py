@@ -5,8 +5,15 @@ from functools import cache
 
 @cache
 def fill_gaps(service):
-    if fill := {"ec2": _ec2, "elasticache": _elasticache, "rds": _rds, "sns": _sns}.get(service):
+    fills = {"ec2": _ec2, "elasticache": _elasticache, "rds": _rds, "sns": _sns, "states": _states}
+    if fill := fills.get(service):
         fill()
+
+
+def _states():
+    from moto.stepfunctions.responses import StepFunctionResponse
+
+    StepFunctionResponse.validate_state_machine_definition = lambda _: '{"result": "OK", "diagnostics": []}'
 
 
 def _ec2():
