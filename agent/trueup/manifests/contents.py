@@ -8,7 +8,7 @@ from functools import partial
 from operator import attrgetter
 from typing import TypeVar
 
-from trueup.catalog import Catalog
+from trueup.catalog import Catalog, plugin_name
 from trueup.deadline import check_time
 from trueup.manifests.composites import Composite, read_composite
 from trueup.manifests.definitions import Definition
@@ -125,6 +125,12 @@ class ContentReader:
         )
         contents = self._gather([file], desired.commit, desired.origin, None)
         return replace(contents, secrets=secrets, folder=partial(_kept_folder, desired))
+
+    def for_history(self, previous: Desired, desired: Desired) -> "ContentReader":
+        """One that also knows the kinds of the plugins which have been switched off since `previous`."""
+        still_on = set(map(plugin_name, desired.plugins))
+        gone = [it for it in previous.plugins if plugin_name(it) not in still_on]
+        return ContentReader(self._catalog.with_plugins([*desired.plugins, *gone])) if gone else self
 
     def _switch_to(self, plugins: Collection[str]) -> bool:
         """Returns whether the kinds have changed. What has only native resources stays parsed."""

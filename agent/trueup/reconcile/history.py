@@ -30,6 +30,9 @@ class History:
     ) -> None:
         self.previous = world.previous
         self._loader = loader
+        self._reader = (
+            loader.reader if world.untrusted else loader.reader.for_history(world.previous, desired)
+        )
         self._world = replace(world, frozen={})
         self._family = Family(world.previous)
         self._desired = desired
@@ -57,7 +60,7 @@ class History:
         if start not in self._versions:
             listed = self._trail_from(start).versions
             try:
-                files = [self._loader.reader.parse(file) for file in listed]
+                files = [self._reader.parse(file) for file in listed]
             except SourceUnavailable as error:
                 raise Unreadable(error) from None
             defined = {key[:2] for it in (self.previous, self._desired) for key in it.instances}
@@ -73,7 +76,7 @@ class History:
                 snapshots = list(islice(self._trail_from(start).snapshots(), MOST_COMMITS + 1))
                 if len(snapshots) > MOST_COMMITS:
                     raise Unreadable(f"there are more than {MOST_COMMITS} commits to render")
-                self._commits[start] = [self._loader.reader.read_past(it, self._parsed) for it in snapshots]
+                self._commits[start] = [self._reader.read_past(it, self._parsed) for it in snapshots]
             except SourceUnavailable as error:
                 raise Unreadable(error) from None
         return self._commits[start]
