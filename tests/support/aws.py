@@ -24,7 +24,7 @@ REGION = "eu-west-1"
 
 # The access key that tells a test's own calls from the product's.
 BY_HAND = "by-hand"
-READS = ("Describe", "Get", "Head", "List")
+READS = ("Describe", "Get", "Head", "List", "Validate", "GET")
 
 
 @dataclass(frozen=True)
@@ -185,6 +185,8 @@ def _call(request, body):
     elif request.path.startswith("/v20180820/tags/"):
         service = "s3control"
         action = {"POST": "TagResource", "DELETE": "UntagResource"}.get(request.method, "ListTagsForResource")
+    elif "/operation/" in request.path:
+        action = request.path.rpartition("/")[2]
     elif service == "s3":
         action = _s3_action(request)
     else:

@@ -26,3 +26,9 @@ def aws_at(url):
         "s3_use_path_style": True,
     }
     return environment, settings
+
+
+def provider_manifest(name):
+    package = f"registry.terraform.io/hashicorp/{name}:{VERSIONS[name]}"
+    head = f"apiVersion: pkg.crossplane.io/v1\nkind: Provider\nmetadata: {{name: {name}}}\n"
+    return f"{head}spec: {{package: '{package}'}}\n"

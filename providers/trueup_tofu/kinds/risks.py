@@ -58,7 +58,6 @@ LOCAL_FILES = {
     "azurerm_linux_web_app": "zip_deploy_file",
     "azurerm_linux_web_app_slot": "zip_deploy_file",
     "azurerm_storage_blob": "source",
-    "azurerm_storage_share_file": "source",
     "azurerm_windows_function_app": "zip_deploy_file",
     "azurerm_windows_web_app": "zip_deploy_file",
     "azurerm_windows_web_app_slot": "zip_deploy_file",
