@@ -1,7 +1,7 @@
 """Ways with large mappings that keep the cost of a commit near to what it touches."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import compress, filterfalse
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress, count, filterfalse
 from operator import is_not
 from typing import Generic, NamedTuple, TypeVar
 
@@ -15,13 +15,52 @@ class Difference(NamedTuple, Generic[K]):
     gone: list[K]
 
 
+class Revision(dict[K, V]):
+    """A changed copy of a mapping, which knows how it differs. It is not to be changed further."""
+
+    def __init__(self, items: Mapping[K, V], parent: Mapping[K, V], changes: Difference[K]) -> None:
+        super().__init__(items)
+        self.changes = changes
+        # Not the parent itself, or every revision would keep all the earlier ones alive.
+        self.mark = object()
+        self.parents_mark = parent.mark if isinstance(parent, Revision) else None
+
+
+def revised(old: Mapping[K, V], removed: Iterable[K], added: Iterable[tuple[K, V]]) -> Mapping[K, V] | None:
+    """None if a key would be there twice."""
+    leaving, coming = dict.fromkeys(removed), dict[K, V]()
+    for key, value in added:
+        if key in coming or (key in old and key not in leaving):
+            return None
+        coming[key] = value
+    replaced = {key: value for key, value in coming.items() if old.get(key) is not value}
+    gone = lacking(leaving, coming)
+    if not (replaced or gone):
+        return old
+    new = Revision(old, old, Difference(list(replaced), gone))
+    new.update(replaced)
+    for key in gone:
+        del new[key]
+    return new
+
+
 def difference(old: Mapping[K, V], new: Mapping[K, V]) -> Difference[K]:
-    """By identity, with no step in Python for what is the same."""
+    """By identity."""
     if old is new:
         return Difference([], [])
+    if isinstance(old, Revision) and isinstance(new, Revision) and new.parents_mark is old.mark:
+        return new.changes
     replaced = list(compress(new, map(is_not, new.values(), map(old.get, new))))
     kept = len(new) - sum(key not in old for key in replaced)
     return Difference(replaced, [] if kept == len(old) else lacking(old, new))
+
+
+def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many items at the head, and how many of the rest at the tail, are the same objects in both."""
+    most = min(len(old), len(new))
+    head = next(compress(count(), map(is_not, old, new)), most)
+    tail = next(compress(count(), map(is_not, reversed(old), reversed(new))), most)
+    return head, min(tail, most - head)
 
 
 def lacking(keys: Iterable[K], mapping: Mapping[K, object]) -> list[K]:

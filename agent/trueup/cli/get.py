@@ -50,7 +50,10 @@ def show_items(
     )
     topic = _TOPICS.get(query.kind.lower()) or _TOPICS.get(query.kind.lower().removesuffix("s"))
     with open_state(common) as store:
-        rows = topic(store, catalog) if topic else _of_kind(store, catalog, query)
+        if topic is _managed:
+            rows = _managed(store, catalog, query.name)
+        else:
+            rows = topic(store, catalog) if topic else _of_kind(store, catalog, query)
         refused = store.settings().refused
     rows = sorted(
         (row for row in rows if query.has_name(row.key) and has_labels(row.labels)), key=lambda row: row.key
@@ -91,7 +94,7 @@ def _show_table(rows: list[Row], *, wide: bool) -> None:
 
 
 def _of_kind(store: Store, catalog: Catalog, query: Query) -> list[Row]:
-    desired = store.desired()
+    desired = store.desired(query.name or "")
     word = by_proper_name(desired, query).kind
     specs = [body["spec"] for _, body in declared(desired, DEFINITION)]
     defined = [
@@ -100,7 +103,11 @@ def _of_kind(store: Store, catalog: Catalog, query: Query) -> list[Row]:
     if any(names_kind(word, *it) for it in defined):
         return _instances(store, lambda it: names_kind(word, it.key.group, it.key.kind))
 
-    rows = [row for row in _managed(store, catalog) if names_kind(query.kind, row.key.group, row.key.kind)]
+    rows = [
+        row
+        for row in _managed(store, catalog, query.name)
+        if names_kind(query.kind, row.key.group, row.key.kind)
+    ]
     forms = ((entry.group(namespaced), entry.kind.name) for entry in catalog for namespaced in (False, True))
     if not rows and not any(names_kind(query.kind, *form) for form in forms):
         hint = did_you_mean(
@@ -119,15 +126,15 @@ def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str,
     return Row(item.key, item.manifest.labels, columns, where | wide, lambda: as_kubernetes(catalog, item))
 
 
-def _resources(store: Store, catalog: Catalog) -> Iterable[Item]:
-    state = store.everything()
+def _resources(store: Store, catalog: Catalog, name: str | None = None) -> Iterable[Item]:
+    state = store.everything(name)
     catalog.follow(lambda: state.desired.plugins)
     return resources(state)
 
 
-def _managed(store: Store, catalog: Catalog) -> list[Row]:
+def _managed(store: Store, catalog: Catalog, name: str | None = None) -> list[Row]:
     rows = []
-    for item in _resources(store, catalog):
+    for item in _resources(store, catalog, name):
         status = item.status
         columns: dict[str, Part] = {
             "SYNCED": truth(status.synced.status),

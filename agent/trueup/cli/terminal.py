@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.text import Text
+from rich.text import Span, Text
 
 Part = str | tuple[str, str]
 """Text, or text with a style."""
@@ -18,6 +19,8 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return re.sub("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda it: ascii(it[0])[1:-1], text)
 
 
@@ -28,22 +31,27 @@ def line(*parts: Part) -> Text:
 
 
 def show(lines: Iterable[Text], *, stderr: bool = False) -> None:
-    console(stderr=stderr).print(Text("\n").join(lines))
+    out = console(stderr=stderr)
+    if out.is_terminal:
+        out.print(Text("\n").join(lines))
+    else:
+        # Rich takes seconds to lay out thousands of lines, which a pipe has no use for.
+        print(*(it.plain for it in lines), sep="\n", file=out.file, flush=True)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Part]], indent: str = "") -> Iterator[Text]:
     """Columns as kubectl prints them: never wrapped or cut, so that they can be piped."""
     cells = [
-        [line(cell) for cell in row]
+        [(printable(it), "") if isinstance(it, str) else (printable(it[0]), it[1]) for it in row]
         for row in ([[(it, "bold") for it in header]] if header else []) + [*rows]
     ]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    widths = [max(cell_len(text) for text, _ in column) for column in zip(*cells, strict=True)]
     for row in cells:
-        text = Text(indent)
-        for cell, width in zip(row, widths, strict=True):
-            text += cell + " " * (width - cell.cell_len + 3)
-        text.rstrip()
-        yield text
+        whole, spans = indent, []
+        for (text, style), width in zip(row, widths, strict=True):
+            spans += [Span(len(whole), len(whole) + len(text), style)] if style and text else []
+            whole += text + " " * (width - cell_len(text) + 3)
+        yield Text(whole.rstrip(), spans=spans)
 
 
 def truth(status: bool | None) -> Part:

@@ -16,8 +16,6 @@ MOST_IN_ALL = 64 * 2**20
 
 
 def attach_folders(catalog: Catalog, desired: Desired, contents: Contents, report: Report) -> Desired:
-    if not any(catalog[it].kind.runs_code for it in {it.kind_id for it in desired.resources.values()}):
-        return desired
     resources = dict(desired.resources)
     known: dict[str, Attachment | str] = {}
     for key, manifest in desired.resources.items():

@@ -32,6 +32,7 @@ _MOST_LOOKS = 4
 
 @dataclass(frozen=True, kw_only=True)
 class _Done:
+    root: Composite
     setting: object
     inputs: Mapping[Key, Declaration | None]
     inquiry: Inquiry
@@ -80,7 +81,10 @@ class Composer:
         family, down = Family(previous), dict[object, Expansion]()
         visible = _visible(world)
         answers = Answers(library, world, visible)
-        expansions = {root.key: self._expansion(root, answers, family, down) for root in roots}
+        expansions = {
+            root.key: self._untouched(root, world) or self._expansion(root, answers, family, down)
+            for root in roots
+        }
         for key in lacking(self._done, expansions):
             del self._done[key]
 
@@ -107,6 +111,14 @@ class Composer:
         inquiry = Inquiry(Answers(library, world, _visible(world)))
         return Expander(root, inquiry, family, library.contents.files).expand()
 
+    def _untouched(self, root: Composite, world: World) -> Expansion | None:
+        """Of one that neither the commit nor the cloud has given a reason to look at."""
+        if world.stale is None or world.retry or root.key in world.stale or root.key in world.frozen:
+            return None
+        done = self._done.get(root.key)
+        is_alone = done and not (done.inquiry.looks_around or done.inquiry.asks_after_others)
+        return done.expansion if done and is_alone and done.root is root else None
+
     def _expansion(
         self, root: Composite, answers: Answers, family: Family, down: dict[object, Expansion]
     ) -> Expansion:
@@ -123,6 +135,7 @@ class Composer:
 
         trouble = world.frozen.get(root.key)
         if not trouble and done and self._holds(done, answers):
+            self._done[root.key] = done if done.root is root else replace(done, root=root)
             return done.expansion
         if world.deadline is not None and time.monotonic() > world.deadline:
             trouble = "it was not rendered, since the plan has used up its time"
@@ -141,26 +154,20 @@ class Composer:
         if expander.unreachable and was and was.composition:
             down[was.composition] = expansion
         self._done[root.key] = _Done(
+            root=root,
             setting=setting,
             inputs={key: declarations.get(key) for key in expander.inquiry.used},
             inquiry=expander.inquiry,
             memory=expander.memory,
             expansion=expansion,
         )
+        expander.inquiry.close()
         return expansion
 
     def _holds(self, done: _Done, answers: Answers) -> bool:
         world, inquiry = answers.world, done.inquiry
         if world.retry and (done.expansion.failed or self._runs_elsewhere(done, answers.library)):
             return False
-        is_quiet = (
-            world.stale is not None
-            and done.expansion.root.key not in world.stale
-            and not (inquiry.looks_around or inquiry.asks_after_others)
-        )
-        if is_quiet:
-            inquiry.answers = answers
-            return True
         return inquiry.still_holds(answers)
 
     def _runs_elsewhere(self, done: _Done, library: Library) -> bool:

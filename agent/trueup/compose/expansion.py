@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from trueup.compose.protocol import Severity
 from trueup.compose.tree import Branch, Family, Tree
@@ -11,8 +10,6 @@ from trueup.manifests.managed import Draft
 from trueup.manifests.objects import Instance, Key, SecretName, Usage
 from trueup.manifests.problems import Problem
 from trueup.sdk import with_path
-
-Made = Draft | Usage | Instance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,12 +34,6 @@ class Expansion:
     @property
     def root(self) -> Instance:
         return self.instances[0]
-
-    @cached_property
-    def made(self) -> list[tuple[Key, Made]]:
-        """All that is not in Git itself."""
-        others: tuple[Usage | Instance, ...] = (*self.usages, *self.instances[1:])
-        return [*((it.manifest.key, it) for it in self.drafts), *((it.key, it) for it in others)]
 
 
 def left_as_it_was(root: Composite, family: Family, *, trouble: str = "", changed: bool) -> Expansion:

@@ -131,11 +131,11 @@ class Inquiry:
         return {_key_of(it): condition_status(it, "Ready") == "True" for it in found}
 
     def still_holds(self, answers: Answers) -> bool:
-        same = all(question(answers, *rest) == answer for (question, *rest), answer in self._given.items())
-        if same:
-            # Or else each composite would keep alive the whole commit that it was last rendered in.
-            self.answers = answers
-        return same
+        return all(question(answers, *rest) == answer for (question, *rest), answer in self._given.items())
+
+    def close(self) -> None:
+        """Or else each composite would keep alive the whole commit that it was last rendered in."""
+        del self.answers
 
 
 def _selects(selector: Selector, it: Object) -> bool:

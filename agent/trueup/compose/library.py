@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from trueup.catalog import Catalog
 from trueup.compose.functions.registry import Functions
 from trueup.deadline import check_time
 from trueup.manifests.compositions import Composition, EnvironmentConfig, FunctionPackage
 from trueup.manifests.contents import Contents, Type
+from trueup.manifests.files import LIBRARY
 from trueup.manifests.objects import Key
 from trueup.manifests.problems import Problem
 from trueup.spelling import did_you_mean
@@ -30,17 +32,13 @@ class Library:
         for it in sorted(contents.every(Composition), key=lambda it: it.key):
             self.compositions[it.composite_api_version.rpartition("/")[0], it.composite_kind].append(it)
 
-    @property
+    @cached_property
     def basis(self) -> object:
         """Equal if every claim and composite would find the same here."""
-        compositions = [it for _, listed in sorted(self.compositions.items()) for it in listed]
-        return (
-            self.contents.definitions,
-            compositions,
-            self.environments,
-            self.packages,
-            self.contents.secrets,
-        )
+        contents = self.contents
+        shared = [it for it in contents.others.values() if isinstance(it, LIBRARY)]
+        declared = [contents.declarations.get(it.key) for it in shared]
+        return shared, declared, self.packages, contents.secrets, contents.files
 
     def check(self, checked: dict[Key, tuple[object, list[Problem]]]) -> Iterator[Problem]:
         """`checked` keeps each Composition's problems from one commit to the next."""

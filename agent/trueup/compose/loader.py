@@ -1,20 +1,21 @@
 """A snapshot, turned into the desired state or into the reasons to refuse it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from trueup.catalog import Catalog
+from trueup.compose.assembly import Assembly
 from trueup.compose.attachments import attach_folders
 from trueup.compose.composer import Composer
-from trueup.compose.expansion import Expansion, Made
+from trueup.compose.expansion import Expansion
 from trueup.compose.hiding import seal
 from trueup.compose.remotes import Remotes
 from trueup.compose.tree import Family
 from trueup.compose.world import World
 from trueup.manifests.compositions import FunctionPackage
-from trueup.manifests.contents import ContentReader, Contents, is_first
+from trueup.manifests.contents import ContentReader, Contents
 from trueup.manifests.linking import Linker
 from trueup.manifests.managed import Draft
 from trueup.manifests.objects import (
@@ -23,7 +24,6 @@ from trueup.manifests.objects import (
     Instance,
     Key,
     Managed,
-    Object,
     Package,
     ProviderConfig,
     SecretName,
@@ -79,6 +79,7 @@ class Loader:
     def __init__(self, catalog: Catalog, remotes: Remotes | None = None) -> None:
         self.reader = ContentReader(catalog)
         self.composer = Composer(remotes or Remotes())
+        self._assembly = Assembly()
         self._linkers: dict[Catalog, Linker] = {}
         # For each Usage, a resource that it was last seen to protect.
         self._protected: dict[Key, Key | None] = {}
@@ -103,7 +104,7 @@ class Loader:
         ):
             return Loaded(desired=None, problems=tuple(sorted(set(problems))), secrets=contents.secrets)
 
-        sealed, lifted = seal(contents.drafts, world)
+        sealed, lifted = seal(contents.lifting, world)
         while True:
             expansions = self.composer.expand(library, world)
             if trusted is None and self._last and self._last[0] is contents:
@@ -141,20 +142,7 @@ class Loader:
         report: Report,
         trusted: Desired | None,
     ) -> tuple[Desired, Desired | None]:
-        made = [it for expansion in expansions.values() for it in expansion.made]
-        refused = _duplicates(contents, made, report)
-        drafts = {**contents.drafts, **sealed}
-        usages, instances = contents.every(Usage), {key: it.root for key, it in expansions.items()}
-        for key, it in made:
-            if id(it) in refused:
-                continue
-            if isinstance(it, Draft):
-                drafts[key] = it
-            elif isinstance(it, Instance):
-                instances[key] = it
-            else:
-                usages.append(it)
-
+        drafts, usages, instances = self._assembly.assemble(contents, sealed, expansions, report)
         catalog = contents.files.catalog
         linker = self._linkers.setdefault(catalog, Linker(catalog))
         configs = {it.key: it for it in contents.every(ProviderConfig)}
@@ -173,7 +161,8 @@ class Loader:
             declarations=contents.declarations,
             instances=instances,
         )
-        desired = attach_folders(catalog, desired, contents, report)
+        if any(catalog[it].kind.runs_code for it in linker.kinds()):
+            desired = attach_folders(catalog, desired, contents, report)
         self._check_usages(contents, desired, report)
         _check_secrets(linker.writers, expansions, report)
         if trusted is None:
@@ -209,24 +198,6 @@ class Loader:
         match = next(filter(usage.of.matches, chain(likely, desired.resources.values())), None)
         self._protected[usage.key] = match.key if match else None
         return match is not None
-
-
-def _duplicates(contents: Contents, made: Sequence[tuple[Key, Made]], report: Report) -> set[int]:
-    """The ids of the composed objects whose key is taken already."""
-    keys = dict(made).keys()
-    if (
-        len(keys) == len(made)
-        and keys.isdisjoint(contents.drafts.keys())
-        and keys.isdisjoint(contents.others.keys())
-    ):
-        return set()
-    first: dict[Key, Object] = {
-        **{key: it.manifest for key, it in contents.drafts.items()},
-        **contents.others,
-    }
-    return {
-        id(it) for _, it in made if not is_first(it.manifest if isinstance(it, Draft) else it, first, report)
-    }
 
 
 def _check_secrets(

@@ -2,10 +2,9 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import attrgetter
 from typing import TypeVar
 
 from trueup.catalog import Catalog, plugin_name
@@ -17,6 +16,7 @@ from trueup.manifests.files import FileReader, ParsedFile, Stranger, declaration
 from trueup.manifests.managed import Draft
 from trueup.manifests.nodes import Mapping as Document
 from trueup.manifests.objects import Declaration, Desired, Key, Object, SecretName
+from trueup.manifests.parsed_files import ParsedFiles
 from trueup.manifests.plain import Json, packed, unpacked
 from trueup.manifests.plugins import plugins_in, unusable
 from trueup.manifests.problems import Location, Problem, Report
@@ -29,8 +29,6 @@ T = TypeVar("T", bound=Object)
 Type = tuple[str, str]
 """A group and a kind."""
 
-_version = attrgetter("path", "blob")
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Contents:
@@ -39,6 +37,8 @@ class Contents:
     files: FileReader
     """What it was read with, which has the kinds of its plugins."""
     drafts: Mapping[Key, Draft]
+    lifting: Mapping[Key, Draft]
+    """Those among them that embed a Secret."""
     others: Mapping[Key, Object]
     definitions: Mapping[Type, Definition]
     """By the type of the composite, and by that of the claim."""
@@ -54,18 +54,18 @@ class Contents:
 
 
 class ContentReader:
-    """Keeps the last snapshot's files parsed, so that a commit costs what it touches."""
+    """It keeps what it has read of the last snapshot."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.files = FileReader(catalog)
         self._readers = {catalog: self.files}
         self._catalog = catalog
-        self._parsed: dict[tuple[str, str], ParsedFile] = {}
+        self._parsed = ParsedFiles(self.files)
         self._composites: dict[Stranger, tuple[Definition, ParsedFile]] = {}
         self._in_use: set[Stranger] = set()
 
     def parse(self, file: File) -> ParsedFile:
-        return self._parsed.get(_version(file)) or self.files.read(file.path, file.read())
+        return self._parsed.parse(file)
 
     def read(
         self,
@@ -78,25 +78,18 @@ class ContentReader:
 
         Given `plugins`, the snapshot's own are not even opened.
         """
-        files = self._parse_all(snapshot)
-        others = [it for file in files for it in file.others]
+        self._parsed.follow(snapshot.files)
+        others = [it for file in self._parsed.all if file.others for it in file.others]
         plugins = plugins_in(others) if plugins is None else plugins
         if self._switch_to(plugins):
-            files = self._parse_all(snapshot)
+            self._parsed.follow(snapshot.files)
         self._in_use = set()
-        contents = self._gather(files, snapshot.commit.id, origin, previous)
+        contents = self._gather(self._parsed.all, snapshot.commit.id, origin, previous, self._parsed.drafts)
         for stranger in self._composites.keys() - self._in_use:
             del self._composites[stranger]
         unread = [Problem(Location(path), message) for path, message in snapshot.problems]
         unread += unusable(others, plugins, self._catalog)
         return replace(contents, problems=(*contents.problems, *unread), folder=snapshot.folder)
-
-    def _parse_all(self, snapshot: Snapshot) -> list[ParsedFile]:
-        versions = list(map(_version, snapshot.files))
-        known = zip(snapshot.files, map(self._parsed.get, versions), strict=True)
-        files = [parsed or self.parse(file) for file, parsed in known]
-        self._parsed = dict(zip(versions, files, strict=True))
-        return files
 
     def read_past(self, snapshot: Snapshot, cache: dict[File, ParsedFile]) -> Contents:
         """An earlier commit, which must not push the head's files out."""
@@ -138,22 +131,23 @@ class ContentReader:
         if catalog is self._catalog:
             return False
         self._catalog, self.files = catalog, self._readers.setdefault(catalog, FileReader(catalog))
-        self._parsed = {
-            file: it
-            for file, it in self._parsed.items()
-            if not (it.others or it.strangers or it.problems)
-            and all(native.get(draft.manifest.kind_id) for draft in it.drafts)
-        }
+
+        def is_native(file: ParsedFile) -> bool:
+            return file.is_plain and all(native.get(draft.manifest.kind_id) for draft in file.drafts)
+
+        self._parsed = self._parsed.read_by(self.files, is_native)
         return True
 
     def _gather(
-        self, parsed: Iterable[ParsedFile], commit: str, origin: str, previous: Desired | None
+        self,
+        parsed: Sequence[ParsedFile],
+        commit: str,
+        origin: str,
+        previous: Desired | None,
+        drafts: Mapping[Key, Draft] | None = None,
     ) -> Contents:
-        all_files, report = list(parsed), Report()
-        # The others have nothing but resources, and may be thousands.
-        files = [
-            file for file in all_files if file.others or file.strangers or file.problems or file.declarations
-        ]
+        """`drafts` are those of the files, if it is known that no two have one key."""
+        files, report = [file for file in parsed if not file.is_plain], Report()
         definitions = self._definitions(files, report)
         broken = frozenset(word for file in files if file.incomplete for word in file.words)
         strangers = [it for file in files for it in file.strangers]
@@ -167,22 +161,18 @@ class ContentReader:
                 blamed = stranger.type[1] in broken and "CompositeResourceDefinition" in broken
                 files.append(unknown_manifest(stranger, () if blamed else [_explain(stranger, definitions)]))
 
-        listed, others = (
-            [it for file in all_files for it in file.drafts],
-            [it for file in files for it in file.others],
-        )
-        drafts, by_key = {it.manifest.key: it for it in listed}, {it.key: it for it in others}
-        if (len(drafts), len(by_key)) != (len(listed), len(others)) or not by_key.keys().isdisjoint(
-            drafts.keys()
-        ):
-            first: dict[Key, Object] = {}
+        first: dict[Key, Object] = {}
+        if drafts is None:
+            listed = (it for file in parsed for it in file.drafts)
             drafts = {it.manifest.key: it for it in listed if is_first(it.manifest, first, report)}
-            by_key = {it.key: it for it in others if is_first(it, first, report)}
+        by_key = {it.key: it for file in files for it in file.others if is_first(it, first, report)}
+        lifting = (it.manifest.key for file in files for it in file.drafts if it.lifted)
         return Contents(
             commit=commit,
             origin=origin,
             files=self.files,
             drafts=drafts,
+            lifting={key: drafts[key] for key in lifting},
             others=by_key,
             definitions=definitions,
             declarations={it.key: it for file in reversed(files) for it in file.declarations},

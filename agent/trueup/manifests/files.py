@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from trueup.catalog import Catalog, UnknownKind
@@ -80,6 +80,12 @@ class ParsedFile:
     """Of a file with errors, every word: the only clue to what it may have been meant to hold."""
     incomplete: bool = False
     """Whether an error has hidden a whole manifest."""
+    is_plain: bool = field(init=False)
+    """Whether it has only ordinary resources, as most files do."""
+
+    def __post_init__(self) -> None:
+        rest = self.others or self.declarations or self.strangers or self.problems or self.incomplete
+        object.__setattr__(self, "is_plain", not (rest or any(it.lifted for it in self.drafts)))
 
 
 class FileReader:

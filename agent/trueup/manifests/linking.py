@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 from operator import is_
 
 from trueup.catalog import Catalog
@@ -11,7 +12,7 @@ from trueup.manifests.objects import Key, Link, Managed, SecretName
 from trueup.manifests.problems import Problem, Report
 from trueup.manifests.resolve import as_resource, is_unknown, resolve, unknown
 from trueup.manifests.targets import Candidates, Surroundings, TargetFinder, found_as, sought_by
-from trueup.mappings import difference
+from trueup.mappings import Difference, Revision, difference
 from trueup.sdk import Unique
 
 _Place = tuple[object, ...]
@@ -62,6 +63,9 @@ class Linker:
             self._drafts = {}
         return self._linked
 
+    def kinds(self) -> set[str]:
+        return {kind_id for (kind_id, _), manifests in self._candidates.by_kind.items() if manifests}
+
     def _can_go_on(self, around: Surroundings) -> bool:
         old, new = self._around.configs, around.configs
         return bool(self._drafts) and not around.doubtful and len(old) == len(new) and all(map(is_, old, new))
@@ -78,13 +82,21 @@ class Linker:
         changed = {*replaced, *gone, *(self._early if around.unfinished != self._around.unfinished else ())}
         changed |= self._seeking(it for manifest in versions for it in found_as(manifest))
         # The last result is in use, so it stays as it is.
-        self._linked = self._linked.copy()
+        last, touched = self._linked, set[Key]()
+        self._linked = Revision(last, last, Difference([], gone))
         while changed:
             reached = self._reach(changed, drafts)
             finder = TargetFinder(self._catalog, report, drafts, self._candidates, around)
             self._link_again(reached, drafts, finder, report)
+            touched |= reached
             # A part may name its parent by a name that has only now come to be.
             changed = self._seeking(self._places_of(reached)) - reached
+        # What was linked again has moved to the end.
+        newest = [*islice(reversed(self._linked), len(touched) - len(gone))]
+        renewed = [key for key in reversed(newest) if last.get(key) is not self._linked[key]]
+        self._linked.changes.replaced.extend(renewed)
+        if not (renewed or gone):
+            self._linked = last
         # Only now, so that whatever is raised makes the next commit begin afresh.
         self._drafts, self._around = drafts, around
 

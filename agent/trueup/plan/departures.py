@@ -6,7 +6,7 @@ from typing import Any
 from trueup.catalog import AnyKind, Catalog
 from trueup.manifests.objects import Desired, Managed
 from trueup.manifests.resolve import as_resource
-from trueup.mappings import lacking
+from trueup.mappings import difference
 from trueup.plan.diff import leaves
 from trueup.plan.ledger import Departure, Ledger, Phase, Record
 from trueup.plan.removals import users_of
@@ -17,6 +17,9 @@ def set_out(
     catalog: Catalog, ledger: Ledger, previous: Desired, desired: Desired, departure: Departure
 ) -> list[Record]:
     """Each record that is or was out of Git: marked as leaving, for now, unless it is restored."""
+    records = [*ledger.departed(), *ledger.unwanted(desired.resources)]
+    if not records:
+        return []
     new = [desired.resources[key] for key in ledger.unrecorded(desired.resources)]
     # Where the cloud picks the id, only its fields tie a new name to the record, and an edit cuts that tie.
     edited = [
@@ -60,12 +63,12 @@ def set_out(
             return replace(record.answering_to(record.key), commit=desired.commit)
         return record
 
-    return [after_commit(record) for record in (*ledger.departed(), *ledger.unwanted(desired.resources))]
+    return [after_commit(record) for record in records]
 
 
 def gone_without_record(previous: Desired, desired: Desired, ledger: Ledger) -> list[Managed]:
     """The manifests that leave Git before they were matched to anything in the cloud."""
-    gone = lacking(ledger.unrecorded(previous.resources), desired.resources)
+    gone = ledger.unrecorded(difference(previous.resources, desired.resources).gone)
     return [previous.resources[key] for key in sorted(gone)]
 
 

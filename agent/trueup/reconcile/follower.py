@@ -145,7 +145,7 @@ class Follower:
         return [*changed, *rekeyed]
 
     def _compose(self, contents: Contents, **how: Any) -> Loaded:
-        if contents.every(Composite) or any(it.lifted for it in contents.drafts.values()):
+        if contents.every(Composite) or contents.lifting:
             # The key has to be in the store before a preview of it can make a fingerprint that lasts.
             self._planner.observer.vault.fingerprint("")
         before, applies = self._before(), not self._planner.observer.observe_only
@@ -224,10 +224,15 @@ class Follower:
                 self._enter(Occasion.RENDER, snapshot.commit, proposal)
             store.change_settings(refused="")
             self._adopt(desired, changed, before, proposal)
-        if previous.instances or any(it.concealed for it in previous.resources.values()):
+        if previous.instances or self._had_secrets_lifted(previous):
             self._composites.drop_unused_fields()
         self._announce(proposal, None)
         return changed
+
+    def _had_secrets_lifted(self, previous: Desired) -> bool:
+        if self._accepted:
+            return bool(self._accepted[1].lifting)
+        return any(it.concealed for it in previous.resources.values())
 
     def _enter(self, occasion: Occasion, commit: Commit, proposal: Proposal) -> None:
         books = self._books

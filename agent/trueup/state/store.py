@@ -8,7 +8,20 @@ from graphlib import TopologicalSorter
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Table, TextClause, delete, func, insert, or_, select, text, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Table,
+    TextClause,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    text,
+    true,
+    update,
+)
 
 from trueup.manifests.objects import (
     Declaration,
@@ -69,18 +82,26 @@ class Store:
 
     # The last good commit.
 
-    def desired(self) -> Desired:
+    def desired(self, name: str | None = None) -> Desired:
+        """With a `name`, resources, claims and composites that have another may be left out."""
+        manifests, declared = tables.manifests.c, tables.declarations.c
+        is_wanted = manifests.sort.not_in([Managed.__name__, Instance.__name__]) | _named(manifests.key, name)
+        is_shared = declared.key.contains(".crossplane.io/") | _named(declared.key, name)
         with self.database.transaction(write=False) as sql:
             settings = self.settings()
-            rows = sql.execute(select(tables.manifests).order_by(tables.manifests.c.key))
+            rows = sql.execute(select(tables.manifests).where(is_wanted).order_by(manifests.key))
             objects = [_load(_SORTS[row.sort], row.body) for row in rows]
-            declarations = self._all(tables.declarations, Declaration)
+            declarations = self._all(tables.declarations, Declaration, is_shared)
         return _assembled(settings, objects, declarations)
 
-    def everything(self) -> Everything:
-        """As of one moment."""
+    def everything(self, name: str | None = None) -> Everything:
+        """As of one moment. A `name` saves reading most of what has another."""
         with self.atomically(write=False):
-            return Everything(self.settings(), self.desired(), self.statuses(), self.records(), self.holds())
+            desired = self.desired(name)
+            statuses = self.statuses(None if name is None else desired.resources)
+            is_wanted = tables.records.c.body.contains(name or "", autoescape=True) if name else true()
+            records = self._all(tables.records, Record, is_wanted)
+            return Everything(self.settings(), desired, statuses, records, self.holds())
 
     def replace_desired(self, old: Desired, new: Desired) -> None:
         """Only what differs is written."""
@@ -244,9 +265,12 @@ class Store:
             bodies = sql.scalars(query).all()
         return [_load(Event, body) for body in bodies]
 
-    def _all(self, table: Table, sort: type[T]) -> list[T]:
+    def _all(self, table: Table, sort: type[T], condition: Any = True) -> list[T]:
         with self.database.transaction(write=False) as sql:
-            return [_load(sort, body) for body in sql.scalars(select(table.c.body).order_by(table.c[0]))]
+            return [
+                _load(sort, body)
+                for body in sql.scalars(select(table.c.body).where(condition).order_by(table.c[0]))
+            ]
 
     def _put(self, table: Table, **row: object) -> None:
         with self.database.transaction() as sql:
@@ -261,11 +285,12 @@ class Store:
 
 def _assembled(settings: Settings, objects: list[object], declarations: list[Declaration]) -> Desired:
     resources = {it.key: it for it in objects if isinstance(it, Managed)}
-    order = TopologicalSorter({key: it.after for key, it in resources.items()}).static_order()
+    graph = {key: it.after for key, it in resources.items() if it.after}
+    order = [*(key for key in resources if key not in graph), *TopologicalSorter(graph).static_order()]
     return Desired(
         commit=settings.commit,
         origin=settings.origin,
-        resources={key: resources[key] for key in order},
+        resources={key: resources[key] for key in order if key in resources},
         configs={it.key: it for it in objects if isinstance(it, ProviderConfig)},
         packages=tuple(it for it in objects if isinstance(it, Package)),
         usages=tuple(it for it in objects if isinstance(it, Usage)),
@@ -277,6 +302,10 @@ def _assembled(settings: Settings, objects: list[object], declarations: list[Dec
 def _supporting(desired: Desired) -> dict[Key, Object]:
     listed = (*desired.packages, *desired.usages)
     return {**desired.instances, **desired.configs, **{it.key: it for it in listed}}
+
+
+def _named(key: Column[str], name: str | None) -> ColumnElement[bool]:
+    return true() if name is None else key.endswith(f"/{name}", autoescape=True)
 
 
 def _text(key: Key) -> str:
