@@ -6,6 +6,7 @@ from functools import cache
 @cache
 def fill_gaps(service):
     fills = {"ec2": _ec2, "elasticache": _elasticache, "rds": _rds, "sns": _sns, "states": _states}
+    fills |= {"iam": _group_paths, "logs": _metric_filters}
     if fill := fills.get(service):
         fill()
 
@@ -14,6 +15,33 @@ def _states():
     from moto.stepfunctions.responses import StepFunctionResponse
 
     StepFunctionResponse.validate_state_machine_definition = lambda _: '{"result": "OK", "diagnostics": []}'
+    StepFunctionResponse.list_state_machine_versions = lambda _: '{"stateMachineVersions": []}'
+
+
+def _group_paths():
+    from moto.iam.models import IAMBackend
+
+    rename = IAMBackend.update_group
+
+    def update_group(self, group_name, new_group_name, new_path):
+        if new_group_name not in (None, group_name):
+            rename(self, group_name, new_group_name, new_path)
+        elif new_path:
+            self.get_group(group_name).path = new_path
+
+    IAMBackend.update_group = update_group
+
+
+def _metric_filters():
+    from moto.logs.metric_filters import MetricFilters
+
+    add = MetricFilters.add_filter
+
+    def put_filter(self, name, pattern, group, transformations):
+        self.delete_filter(name, group)
+        add(self, name, pattern, group, transformations)
+
+    MetricFilters.add_filter = put_filter
 
 
 def _ec2():
