@@ -20,7 +20,7 @@ from trueup.spelling import count
 def problem_lines(problems: Iterable[Problem], root: Path = Path()) -> Iterator[Text]:
     """Paths are given from where the command ran, so that an editor can jump to them."""
     for problem in problems:
-        location = replace(problem.location, path=os.path.normpath(root / problem.location.path))
+        location = problem.location._replace(path=os.path.normpath(root / problem.location.path))
         label = [("warning: ", "yellow")] if problem.warning else []
         yield line((f"{location}: ", "bold" if problem.warning else "bold red"), *label, problem.message)
 

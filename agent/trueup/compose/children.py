@@ -1,9 +1,8 @@
 """What makes a rendered resource the child of its composite: a name, labels and an owner."""
 
 import hashlib
-from copy import deepcopy
 
-from trueup.manifests.plain import Json
+from trueup.manifests.plain import Json, copied
 
 RESOURCE_NAME_ANNOTATION = "crossplane.io/composition-resource-name"
 COMPOSITE_LABEL = "crossplane.io/composite"
@@ -21,7 +20,7 @@ def child_of(composite: Json, name: str, desired: Json, observed: Json | None = 
     root = inherited.get(COMPOSITE_LABEL) or parent["name"]
     claim = {it: inherited[it] for it in (CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL) if inherited.get(it)}
 
-    child = deepcopy(desired)
+    child: Json = copied(desired)
     metadata = child["metadata"] = {k: v for k, v in (child.get("metadata") or {}).items() if v is not None}
     metadata["annotations"] = {**metadata.get("annotations", {}), RESOURCE_NAME_ANNOTATION: name}
     metadata["labels"] = {**metadata.get("labels", {}), COMPOSITE_LABEL: root, **claim}

@@ -1,9 +1,7 @@
 """The composite that stands behind a claim."""
 
-from copy import deepcopy
-
 from trueup.compose.children import CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL
-from trueup.manifests.plain import Json
+from trueup.manifests.plain import Json, copied
 
 _CLAIMS_OWN = frozenset(
     {"writeConnectionSecretToRef", "publishConnectionDetailsTo", "compositeDeletePolicy", "resourceRef"}
@@ -19,7 +17,7 @@ def composite_of(claim: Json, api_version: str, kind: str, name: str) -> Json:
     if annotations := _inherited(given.get("annotations")):
         metadata["annotations"] = annotations
 
-    spec = {key: deepcopy(it) for key, it in (claim.get("spec") or {}).items() if key not in _CLAIMS_OWN}
+    spec = {key: copied(it) for key, it in (claim.get("spec") or {}).items() if key not in _CLAIMS_OWN}
     spec["claimRef"] = {
         "apiVersion": claim["apiVersion"],
         "kind": claim["kind"],

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from trueup.compose.expansion import Expansion, instances_in, left_as_it_was
-from trueup.compose.harvest import Harvest, Harvester
+from trueup.compose.harvest import Harvester
 from trueup.compose.hiding import conceal, conceal_as_before, seal
 from trueup.compose.inquiry import Answers, Inquiry
 from trueup.compose.memory import Memory, remembered, to_reveal, worth_keeping
@@ -89,7 +90,7 @@ class Expander:
             secrets = {}
         elif sight.hid_secrets:
             real = self._render_with_secrets(to_reveal(tree, start.real))
-            unhidden = self._harvest(real)
+            unhidden = self._harvester.harvest(real)
             drafts, fields = conceal(staging.catalog, now, unhidden, world.secrets.fingerprint)
             secrets = unhidden.secrets
         sealed, lifted = seal(drafts, world)
@@ -125,7 +126,7 @@ class Expander:
             raise
 
     def _stage(self, tree: Tree) -> tuple[Staging, Tree]:
-        inquiry, now = self.inquiry, self._harvest(tree)
+        inquiry, now = self.inquiry, self._harvester.harvest(tree)
         seen = {key: inquiry.ask(Answers.seen, key) for key in now.drafts}
         unready = tuple(key for key, it in seen.items() if not (it and it.ready))
         exact = self._foresee(Mode.FORECAST, tree) if unready else {}
@@ -137,9 +138,9 @@ class Expander:
         staging = Staging(
             catalog=inquiry.answers.library.catalog,
             now=now,
-            later=self._harvest(forecast, is_guess=True) if forecast else None,
+            later=self._harvester.harvest(forecast, is_guess=True) if forecast else None,
             exact=bool(exact) and not inquiry.looks_around,
-            probe=self._harvest(probe) if probe else None,
+            probe=self._harvester.harvest(probe) if probe else None,
             unready=unready,
             unready_elsewhere=elsewhere,
             unreadable=unreadable + tuple(key for key in elsewhere if inquiry.ask(Answers.unreadable, key)),
@@ -148,8 +149,9 @@ class Expander:
         )
         return staging, forecast
 
-    def _harvest(self, tree: Tree, *, is_guess: bool = False) -> Harvest:
-        return Harvester(self.inquiry, self.files, self.root, is_guess=is_guess).harvest(tree)
+    @cached_property
+    def _harvester(self) -> Harvester:
+        return Harvester(self.inquiry, self.files, self.root)
 
     def _foresee(self, mode: Mode, tree: Tree) -> Tree:
         """Empty if the Composition chokes on the guesses, which is no fault."""

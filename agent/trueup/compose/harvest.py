@@ -42,6 +42,7 @@ class Flaw:
 
 @dataclass
 class Harvest:
+    is_guess: bool = False
     drafts: dict[Key, Draft] = field(default_factory=dict)
     usages: dict[Key, Usage] = field(default_factory=dict)
     secrets: dict[SecretName, Mapping[str, str]] = field(default_factory=dict, repr=False)
@@ -52,14 +53,16 @@ class Harvest:
 
 
 class Harvester:
-    def __init__(self, inquiry: Inquiry, files: FileReader, root: Composite, *, is_guess: bool) -> None:
-        self._is_guess = is_guess
+    """For one expansion, whose renders have most of their resources in common."""
+
+    def __init__(self, inquiry: Inquiry, files: FileReader, root: Composite) -> None:
         self._inquiry = inquiry
         self._files = files
         self._root = root
+        self._readings: dict[tuple[str, bool], tuple[object, list[Problem]]] = {}
 
-    def harvest(self, tree: Tree) -> Harvest:
-        harvest, names = Harvest(), dict[Key, str]()
+    def harvest(self, tree: Tree, *, is_guess: bool = False) -> Harvest:
+        harvest, names = Harvest(is_guess=is_guess), dict[Key, str]()
         for key, branch in tree.items():
             assert branch.composite and branch.outcome and branch.composition
             lineage = lineage_of(branch.composite, branch.composed)
@@ -97,33 +100,27 @@ class Harvester:
 
     def _read(self, child: Child, composed: Composed, report: Report, harvest: Harvest, prunes: bool) -> None:
         at, key = self._root.location, child.key
-        document, reader = as_document(child, at), FieldReader(report, at)
         if child.sort is Sort.COMPOSITE:
             definition = self._inquiry.ask(Answers.definition, (key.group, key.kind))
             assert definition is not None
             read_nested(child, definition, at, report)
         elif child.sort is Sort.SECRET:
-            secret = read_secret(reader, document)
+            secret = read_secret(FieldReader(report, at), as_document(child, at))
             if isinstance(secret, GitSecret) and not report.errors:
                 harvest.secrets[SecretName(key.namespace, key.name)] = secret.data
         elif child.sort is Sort.USAGE:
             catalog = self._inquiry.answers.library.catalog
+            reader, document = FieldReader(report, at), as_document(child, at)
             usage = read_usage(reader, document, catalog, bool(key.namespace), composed.parent)
             if isinstance(usage, Usage) and not report.errors:
                 harvest.usages[key] = replace(usage, composed=composed)
         elif self._inquiry.ask(Answers.definition, (key.group, key.kind)):
             report.error(at, "a claim cannot be composed; compose its composite")
         else:
-            catalog = self._inquiry.answers.library.catalog
-            is_plain = child.kind and child.kind.schema.embeds and key.group not in catalog.groups
-            found = (
-                read_plain(reader, catalog, child)
-                if is_plain
-                else self._files.manifest(document, report, prunes=prunes)
-            )
+            found = self._resource(child, report, prunes)
             if isinstance(found, Draft):
                 # A rule for a name cannot be held against a placeholder.
-                if self._is_guess and is_name(key.name):
+                if harvest.is_guess and is_name(key.name):
                     report.problems = [it for it in report.problems if not is_unknown(it.message)]
                 if all(it.warning for it in report.problems):
                     harvest.drafts[key] = replace(found, manifest=replace(found.manifest, composed=composed))
@@ -131,6 +128,23 @@ class Harvester:
                 report.error(at, found.problem.message.partition(", or list the file")[0])
             elif found:
                 report.error(at, f"a {key.kind} cannot be composed; commit it")
+
+    def _resource(self, child: Child, report: Report, prunes: bool) -> object:
+        # As text, since to Python 1 and true are equal. Only the first render has a generateName.
+        metadata = sorted(repr(it) for it in child.body["metadata"].items() if it[0] != "generateName")
+        reading = repr({**child.body, "metadata": metadata}), prunes
+        if reading not in self._readings:
+            at, own, catalog = self._root.location, Report(), self._inquiry.answers.library.catalog
+            is_plain = child.kind and child.kind.schema.embeds and child.key.group not in catalog.groups
+            found = (
+                read_plain(FieldReader(own, at), catalog, child)
+                if is_plain
+                else self._files.manifest(as_document(child, at), own, prunes=prunes)
+            )
+            self._readings[reading] = found, own.problems
+        result, problems = self._readings[reading]
+        report.problems += problems
+        return result
 
     def _connection_secrets(self, branch: Branch, harvest: Harvest) -> None:
         assert branch.composite and branch.outcome

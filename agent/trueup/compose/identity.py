@@ -3,6 +3,7 @@
 So losing the state makes no duplicate. They end up in the names of cloud resources: never change them.
 """
 
+from functools import lru_cache
 from uuid import UUID, uuid5
 
 from trueup.manifests.composites import Composite
@@ -17,6 +18,7 @@ def namer_of(root: Composite, owner: str) -> str:
     return root.annotations.get(TAKE_OVER_ANNOTATION) or owner
 
 
+@lru_cache(maxsize=64)
 def uid_of(namer: str, key: Key) -> str:
     return str(uuid5(_NAMESPACE, "\0".join((namer, *key))))
 

@@ -1,7 +1,6 @@
 """Kubernetes objects that a Composition emits as they are. Each is managed as if an Object held it."""
 
 from collections.abc import Collection
-from copy import deepcopy
 from dataclasses import replace
 
 from trueup.catalog import Catalog, Entry
@@ -17,7 +16,7 @@ from trueup.manifests.objects import (
     EXTERNAL_NAME_ANNOTATION,
     PAUSED_ANNOTATION,
 )
-from trueup.manifests.plain import Json, as_node
+from trueup.manifests.plain import Json, as_node, copied
 from trueup.sdk import get_path, without_nulls
 from trueup.spelling import closest
 
@@ -48,9 +47,9 @@ def plain_entry(catalog: Catalog, body: Json, defined: Collection[Type]) -> Entr
 
 
 def read_plain(reader: FieldReader, catalog: Catalog, child: Child) -> Draft:
-    manifest = deepcopy(without_nulls(child.body))
+    manifest = copied(without_nulls(child.body))
     metadata = manifest["metadata"]
-    envelope = {name: deepcopy(metadata.get(name)) for name in ("name", "namespace", "labels", "annotations")}
+    envelope = {name: copied(metadata.get(name)) for name in ("name", "namespace", "labels", "annotations")}
     spec = {
         "forProvider": {"manifest": manifest},
         "deletionPolicy": envelope["annotations"].pop(DELETION_ANNOTATION, None),

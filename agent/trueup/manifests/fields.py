@@ -28,6 +28,7 @@ ENCRYPTED = "this is encrypted with SOPS, which Trueup does not decrypt; put the
 
 _TEMPLATE = re.compile(r"\{\{(-|\s*([.$]|(include|template|tpl|required|default|printf|if|range)\b)).*\}\}")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_EXPECTED: dict[object, str] = {bool: "true or false", int: "a whole number", float: "a number"}
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9_]{0,30})(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 
 
@@ -100,6 +101,8 @@ class FieldReader:
     def read_node(
         self, node: Node | None, path: Path, schema: Schema, *, complete: bool = True
     ) -> dict[str, Any]:
+        if node is None and not complete:
+            return {}
         errors = self.report.errors
         values = (self._block(node, schema, path) if node else None) or {}
         if complete and (node is None or isinstance(node, Mapping)):
@@ -116,9 +119,11 @@ class FieldReader:
         self, schema: Schema, values: Any, path: Path, *, writes: bool = True, also: Path | None = None
     ) -> None:
         """Report required fields that stand neither under `path` nor under `also`."""
-        for field in schema.fields.values():
-            here, there = (*path, field.name), (*also, field.name) if also else None
+        for field in schema.demanding:
             required, value = field.marker(Required), values.get(field.name)
+            if required is None and value is None:
+                continue
+            here, there = (*path, field.name), (*also, field.name) if also else None
             given = here in self._places or there in self._places
             if required and (required.always or writes) and not given:
                 others = listing(siblings(field), word="or")
@@ -152,8 +157,8 @@ class FieldReader:
                 self._places[(*path, field.name)] = node.keys[name]
                 values[field.name] = self._value(child, field, (*path, field.name))
 
-        for field in schema.fields.values():
-            if field.has(Reference) and self._pointer(node, field, path, values.get(field.name)):
+        for field in schema.references:
+            if self._pointer(node, field, path, values.get(field.name)):
                 values.pop(field.name, None)
         return {name: value for name, value in values.items() if value is not None}
 
@@ -240,7 +245,7 @@ class FieldReader:
         return value
 
     def _scalar(self, node: Node, field: Field, path: Path) -> Any:
-        expected = {bool: "true or false", int: "a whole number", float: "a number"}.get(field.scalar or str)
+        expected = _EXPECTED.get(field.scalar)
         if field.scalar is Any and not is_null(node) and "ENC[AES256_GCM," not in str(value := plain(node)):
             return value
         if not isinstance(node, Scalar):

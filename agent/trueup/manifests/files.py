@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from trueup.catalog import Catalog, UnknownKind
 from trueup.deadline import check_time
@@ -92,6 +92,8 @@ class FileReader:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = self._catalog = catalog
         self._supporting = dict(_supporting_kinds(catalog))
+        # Every claim asks, and a search for what was meant is slow.
+        self._unknown = lru_cache(maxsize=256)(self._explain)
 
     def read(self, path: str, data: bytes) -> ParsedFile:
         report = Report()
@@ -158,7 +160,7 @@ class FileReader:
             )
         return draft
 
-    def _unknown(self, group: str, kind: str) -> UnknownKind:
+    def _explain(self, group: str, kind: str) -> UnknownKind:
         if (group, kind) in _REFUSED:
             return UnknownKind(f"{kind} cannot be used: {_REFUSED[group, kind]}")
         if lacking := self._catalog.lacks_plugin(group, kind):
@@ -260,7 +262,9 @@ def _list_items(document: Mapping, report: Report) -> Iterator[Mapping]:
 
 def _is_manifest(node: Node) -> bool:
     # Pasted text brings no-break and zero-width spaces along, which hide in a key.
-    return isinstance(node, Mapping) and any(re.sub(r"\W", "", k).lower() in _TELLTALES for k in node.items)
+    return isinstance(node, Mapping) and (
+        "kind" in node.items or any(re.sub(r"\W", "", key).lower() in _TELLTALES for key in node.items)
+    )
 
 
 def _is_rendered(document: Mapping) -> bool:

@@ -117,7 +117,7 @@ def _check_spec(reader: FieldReader, manifest: Managed, schema: Schema) -> None:
     writes = manifest.may("Create") or manifest.may("Update")
     reader.require(schema, merge(manifest.initial_values, manifest.values), _FOR, writes=writes, also=_INIT)
 
-    for path, it in schema.walk():
+    for path, it in schema.walk() if manifest.initial_values else ():
         now, at_first = get_path(manifest.values, path), get_path(manifest.initial_values, path)
         if it.shape is Shape.BLOCKS and now is not None and at_first not in (None, now):
             reader.error((*_INIT, *path), "is in forProvider too; a list is written whole, so give it once")

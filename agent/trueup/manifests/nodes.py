@@ -87,7 +87,7 @@ class _Builder:
         self._path = path
         self._text = text
         self._report = report
-        self._events: Iterator[Any] = yaml.parse(text, yaml.CSafeLoader)
+        self._events: Iterator[Any] = iter(yaml.CSafeLoader(text).get_event, None)
         # Each anchor's node, with the number of values in it and its height.
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._values = 0
@@ -101,7 +101,13 @@ class _Builder:
                 yield self._node(next(self._events), 1)
 
     def _node(self, event: Any, depth: int) -> Node:
-        at = Location(self._path, event.start_mark.line + 1, event.start_mark.column + 1)
+        mark = event.start_mark
+        at = Location(self._path, mark.line + 1, mark.column + 1)
+        if type(event) is yaml.ScalarEvent and event.tag is None and event.anchor is None:
+            # Most are.
+            self._values += 1
+            self._reach(depth, at)
+            return Scalar(at, event.value, not event.style, event.style == "|")
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), at, depth)
         if event.tag not in _KNOWN_TAGS:
@@ -122,7 +128,8 @@ class _Builder:
 
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - values_before, self._deepest - depth
-        self._deepest = max(self._deepest, deepest_before)
+        if deepest_before > self._deepest:
+            self._deepest = deepest_before
         return node
 
     def _children(self, depth: int) -> Iterator[Node]:
@@ -173,7 +180,8 @@ class _Builder:
     def _reach(self, depth: int, at: Location) -> None:
         if depth > MAX_DEPTH:
             raise Unreadable(at, _TOO_DEEP)
-        self._deepest = max(self._deepest, depth)
+        if depth > self._deepest:
+            self._deepest = depth
 
 
 def _explain(path: str, text: str, error: yaml.MarkedYAMLError) -> Unreadable:

@@ -26,6 +26,13 @@ def plain(node: Node) -> Any:
     return _scalar(node) if node.plain else node.text
 
 
+def copied(value: Any) -> Any:
+    """A deep copy, made several times quicker than by `deepcopy`."""
+    if isinstance(value, dict):
+        return {name: it if type(it) is str else copied(it) for name, it in value.items()}
+    return [copied(it) for it in value] if isinstance(value, list) else value
+
+
 def as_node(value: Any, at: Location) -> Node:
     """A function's output, for the readers. As in Kubernetes, a field that is null is not there."""
     if isinstance(value, dict):

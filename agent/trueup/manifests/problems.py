@@ -1,12 +1,12 @@
 """What can be wrong with a commit, and where."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from trueup.deadline import check_time
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Location:
+class Location(NamedTuple):
     path: str
     line: int = 1
     column: int = 1

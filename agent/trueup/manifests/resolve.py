@@ -34,7 +34,7 @@ def resolve(manifest: Managed, value_of: Callable[[Link, Key], Any]) -> tuple[Va
 def merge(under: Values, over: Values) -> dict[str, Any]:
     merged = dict(under)
     for name, value in over.items():
-        both = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping)
+        both = name in merged and isinstance(value, Mapping) and isinstance(merged[name], Mapping)
         merged[name] = merge(merged[name], value) if both else value
     return merged
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from trueup.sdk.comparisons import Comparison
-from trueup.sdk.markers import Embedded, Reference, Secret, Tags
+from trueup.sdk.markers import Embedded, Reference, Required, Secret, Tags
 from trueup.sdk.values import Path, get_path
 
 M = TypeVar("M")
@@ -113,6 +113,15 @@ class Schema:
             for path, it in self.walk()
             if it.has(Secret) or (it.shape is Shape.BLOCKS and it.block and it.block._leads_to_secrets)
         )
+
+    @cached_property
+    def references(self) -> tuple[Field, ...]:
+        return tuple(it for it in self.fields.values() if it.has(Reference))
+
+    @cached_property
+    def demanding(self) -> tuple[Field, ...]:
+        """The fields that are required, and the blocks, in which others may be."""
+        return tuple(it for it in self.fields.values() if it.block or it.has(Required))
 
     @cached_property
     def embeds(self) -> bool:

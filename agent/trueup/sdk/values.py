@@ -26,7 +26,7 @@ def get_path(values: Any, path: Path) -> Any:
         if isinstance(step, int):
             values = values[step] if isinstance(values, list) and step < len(values) else None
         else:
-            values = values.get(step) if isinstance(values, Mapping) else None
+            values = values.get(step) if type(values) is dict or isinstance(values, Mapping) else None
     return values
 
 

@@ -7,7 +7,6 @@ from math import inf
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
 
 from trueup.manifests.objects import Key
 from trueup.state import tables
@@ -124,9 +123,12 @@ class Membership:
     def say(self, word: Word) -> None:
         with self._database.transaction() as sql:
             self._write(_LEADER, _WORD.dump_json(word).decode())
-            sql.execute(insert(tables.changes), {"source": "shares", "key": "", "session": self.session})
+            sql.execute(tables.changes.insert(), {"source": "shares", "key": "", "session": self.session})
 
     def _write(self, number: int, body: str) -> int:
+        # Every agent imports this module, and only a replica should pay for the dialect.
+        from sqlalchemy.dialects.postgresql import insert
+
         shares = tables.shares
         statement = insert(shares).values(number=number, epoch=1, body=body)
         statement = statement.on_conflict_do_update(

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -63,7 +64,7 @@ class FormFunction(Function, Generic[_I]):
 
     def run(self, request: Request) -> Response:
         try:
-            given = fill(self.form, request.input, context=self.form_context)
+            given = _filled(type(self), _Same(request.input))
         except Misfilled as misfilled:
             path, message = misfilled.mistakes[0]
             raise Fatal(message, path) from None
@@ -78,3 +79,21 @@ class FormFunction(Function, Generic[_I]):
 
     @abstractmethod
     def respond(self, request: Request, given: _I) -> Response: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Same:
+    """A step's input as a key. Every claim of one Composition passes the very same object."""
+
+    value: Json
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
+@lru_cache(maxsize=64)
+def _filled(function: type[FormFunction[Any]], step_input: _Same) -> Any:
+    return fill(function.form, step_input.value, context=function.form_context)

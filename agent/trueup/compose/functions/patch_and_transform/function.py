@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator
-from copy import deepcopy
 from itertools import takewhile
 
 from trueup.compose.fieldpaths import peek, write
@@ -18,7 +17,7 @@ from trueup.compose.functions.patch_and_transform.patches import (
     merge_with_live,
 )
 from trueup.compose.protocol import ENVIRONMENT, Fatal, Request, Resource, Response, Result, Severity, State
-from trueup.manifests.plain import Json
+from trueup.manifests.plain import Json, copied
 from trueup.manifests.resolve import merge
 from trueup.sdk import Path
 
@@ -44,10 +43,10 @@ class _Call:
         self.given = given
         self.patcher = Patcher()
         self.observed_composite = request.observed.composite.body
-        self.composite = deepcopy(request.desired.composite.body)
+        self.composite = copied(request.desired.composite.body)
         self.composite_ready = request.desired.composite.ready
         self.connection = dict(request.desired.composite.connection)
-        self.environment = deepcopy(request.context.get(ENVIRONMENT) or {})
+        self.environment = copied(request.context.get(ENVIRONMENT) or {})
         self.resources = dict(request.desired.resources)
         self.skipped: dict[str, str] = {}
         self.results: list[Result] = []
@@ -86,7 +85,7 @@ class _Call:
         if earlier is None:
             raise Fatal(f"the resource {name!r} has no base, and no earlier step has made it", at)
 
-        body, observed = deepcopy(earlier.body), self.request.observed.resources.get(name)
+        body, observed = copied(earlier.body), self.request.observed.resources.get(name)
         ready = earlier.ready
         if observed:
             _name_as_observed(body, observed.body)
@@ -158,7 +157,7 @@ class _Call:
             return
 
         own = peek(composite, "spec", "writeConnectionSecretToRef")
-        ref = deepcopy(own) if isinstance(own, dict) and own.get("name") else {}
+        ref = copied(own) if isinstance(own, dict) and own.get("name") else {}
         if wanted:
             ref = ref or {"name": wanted.name, "namespace": wanted.namespace}
             for placed in _placed(wanted.patches, "writeConnectionSecretToRef"):
@@ -190,8 +189,8 @@ class _NativeCall(_Call):
 
     def __init__(self, request: Request, given: Resources) -> None:
         super().__init__(request, given)
-        self.observed_composite = deepcopy(self.observed_composite)
-        self.edited = deepcopy(self.observed_composite)
+        self.observed_composite = copied(self.observed_composite)
+        self.edited = copied(self.observed_composite)
 
     def patch_composite(self, placed: Placed, source: Json) -> None:
         path = destination_of(placed.patch)
@@ -200,7 +199,7 @@ class _NativeCall(_Call):
             super().patch_composite(placed, source)
         elif self.patcher.apply(placed, source, self.edited):
             # An edit replaces a list, so it has to carry the items that the patch leaves alone.
-            self.composite = merge(self.composite, _nested(whole, deepcopy(peek(self.edited, *whole))))
+            self.composite = merge(self.composite, _nested(whole, copied(peek(self.edited, *whole))))
 
     def patch_environment(self, placed: Placed) -> None:
         super().patch_environment(placed)

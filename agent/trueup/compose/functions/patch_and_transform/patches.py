@@ -1,6 +1,5 @@
 """One patch: read, transform, write."""
 
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 from trueup.compose import fieldpaths
@@ -11,7 +10,7 @@ from trueup.compose.functions.patch_and_transform.transforms import MAX_TEXT, tr
 from trueup.compose.merging import merge_as_patch
 from trueup.compose.protocol import Fatal
 from trueup.manifests.nodes import MAX_DEPTH
-from trueup.manifests.plain import Json
+from trueup.manifests.plain import Json, copied
 from trueup.sdk import Path, format_path
 
 MAX_WORK = 16 << 20
@@ -88,7 +87,7 @@ class Patcher:
             result = merge_as_patch(peek(target, *path), value, **options) if options else value
             self._left -= sum(step for step in path if isinstance(step, int) and step <= fieldpaths.MAX_INDEX)
             self._spend(result, at, len(path))
-            fieldpaths.write(target, path, deepcopy(result))
+            fieldpaths.write(target, path, copied(result))
 
     def _spend(self, value: Any, at: Path, depth: int = 0) -> None:
         self._left -= _COST_OF_A_VALUE + (len(value) if isinstance(value, str) else 0)
@@ -107,7 +106,7 @@ def merge_with_live(patch: Patch, desired: Json, live: Json) -> None:
     if options and (wanted := peek(desired, *path)) is not None:
         # With repeats, a nested list would grow at every pass, and each pass would cause the next.
         merged = merge_as_patch(peek(live, *path), wanted, **options, repeats=False)
-        fieldpaths.write(desired, path, deepcopy(merged))
+        fieldpaths.write(desired, path, copied(merged))
 
 
 def destination_of(patch: Patch) -> Path:
