@@ -90,10 +90,11 @@ class Finder:
             raise
 
     def _imported(self, name: Name, secrets: Object) -> Kept | None:
-        if isinstance(name, str) and self._region:
-            name = f"{name}@{self._region}"
         try:
-            state = self.plugin.import_(self.model.type, name)
+            if isinstance(name, str) and self._region:
+                state = self._imported_in_region(name)
+            else:
+                state = self.plugin.import_(self.model.type, name)
         except PluginError as error:
             if is_not_found(error):
                 return None
@@ -101,6 +102,19 @@ class Finder:
         if state is None:
             return None
         return self.refreshed(Kept(replace(state, values=state.values | secrets), imported=True))
+
+    def _imported_in_region(self, id_: str) -> State | None:
+        """The region follows an `@`, but the AWS plugin's oldest types take that for a part of the id."""
+        suffix = f"@{self._region}"
+        try:
+            state = self.plugin.import_(self.model.type, id_ + suffix)
+            if state is None or state.values.get("region") == self._region:
+                return state
+        except PluginError as error:
+            if suffix not in str(error):
+                raise
+        state = self.plugin.import_(self.model.type, id_)
+        return replace(state, values=state.values | {"region": self._region}) if state else None
 
     def _is_called(self, state: Object, wanted: Object) -> bool:
         """A guessed id may lead to a namesake under another parent."""
