@@ -66,6 +66,8 @@ class Moto:
         self._received = []
         self._failures = []
         self._watcher = None
+        self._may_answer = threading.Event()
+        self._may_answer.set()
         self._clients = {}
         self._server = make_server("127.0.0.1", 0, self._serve, threaded=True, request_handler=Quiet)
         self.url = f"http://127.0.0.1:{self._server.port}"
@@ -88,7 +90,7 @@ class Moto:
 
     @property
     def writes(self):
-        return [operation for operation in self.calls if not operation.partition(":")[2].startswith(READS)]
+        return [operation for operation in self.calls if _is_write(operation)]
 
     def received(self, operation=None):
         """The product's calls in full."""
@@ -112,6 +114,15 @@ class Moto:
             yield
         finally:
             self._watcher = None
+
+    @contextmanager
+    def writes_unanswered(self):
+        """Act on the product's writes, and keep the answers back until the block ends."""
+        self._may_answer.clear()
+        try:
+            yield
+        finally:
+            self._may_answer.set()
 
     def recover(self):
         """Drop the failures that are left."""
@@ -157,7 +168,10 @@ class Moto:
                 )
             if failure := self._failure_for(call.operation):
                 return _error(call, failure)(environ, start_response)
-            return list(self._moto(environ, start_response))
+            answer = list(self._moto(environ, start_response))
+        if _is_write(call.operation):
+            self._may_answer.wait()
+        return answer
 
     def _failure_for(self, operation):
         patterns = (operation, f"{operation.partition(':')[0]}:*", "*")
@@ -175,6 +189,10 @@ def _session():
     import boto3
 
     return boto3.Session(aws_access_key_id=BY_HAND, aws_secret_access_key=BY_HAND)
+
+
+def _is_write(operation):
+    return not operation.partition(":")[2].startswith(READS)
 
 
 def _call(request, body):
