@@ -61,6 +61,7 @@ class KeyFields(Fields):
         | None,
         Immutable(),
     ] = None
+    """Left out, it is `ENCRYPT_DECRYPT`, for an asymmetric key too."""
     multi_region: Annotated[bool | None, Immutable(), Default(False)] = None
     custom_key_store_id: Annotated[str | None, Immutable()] = None
     xks_key_id: Annotated[str | None, Immutable()] = None
@@ -151,7 +152,8 @@ class Key(AwsKind[KeyFields]):
     def create(self, cloud: Cloud, resource: Resource[KeyFields]) -> Result:
         fields = resource.fields
         settings = {
-            **self.api.to_api(resource.values),
+            # KMS has this default only for a symmetric key. Upbound has it for any.
+            **self.api.to_api({"keyUsage": "ENCRYPT_DECRYPT", **resource.values}),
             "BypassPolicyLockoutSafetyCheck": fields.bypass_policy_lockout_safety_check,
             "Tags": _tag_list(resource.tags),
         }

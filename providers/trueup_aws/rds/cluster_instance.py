@@ -1,7 +1,7 @@
 """One machine of an Aurora cluster. The data is the cluster's."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from trueup.sdk import (
     Api,
@@ -46,8 +46,8 @@ class ClusterInstanceFields(MonitoringFields):
     """For its creation. Afterwards it has the cluster's version."""
     instance_class: Annotated[str | None, Required(), Api("DBInstanceClass")] = None
     """The size of the machine, or `db.serverless`."""
-    promotion_tier: Annotated[int | None, Default(1)] = None
-    """From 0 to 15. In a failover, the lowest becomes the writer."""
+    promotion_tier: Annotated[int | None, Default(0)] = None
+    """From 0 to 15. In a failover, the lowest becomes the writer. Left out, Upbound's 0 and not RDS's 1."""
     db_parameter_group_name: Annotated[
         str | None, IgnoreCase(), Reference("rds.aws/ParameterGroup"), Api("DBParameterGroupName")
     ] = None
@@ -77,6 +77,7 @@ class ClusterInstance(AwsKind[ClusterInstanceFields]):
     service = "rds"
     model = ClusterInstanceFields
     name_rule = IDENTIFIER
+    usual: ClassVar[Values] = {"promotionTier": 1}
     status_fields = (
         "arn",
         "dbiResourceId",
@@ -147,7 +148,7 @@ class ClusterInstance(AwsKind[ClusterInstanceFields]):
 
     def create(self, cloud: Cloud, resource: Resource[ClusterInstanceFields]) -> None:
         parameters = {
-            **self.api.to_api({"publiclyAccessible": False, **resource.values}),
+            **self.api.to_api({"promotionTier": 0, "publiclyAccessible": False, **resource.values}),
             "DBInstanceIdentifier": self.identify(resource),
             "EngineVersion": resource.values.get("engineVersion"),
             "Tags": tag_list(resource.tags),

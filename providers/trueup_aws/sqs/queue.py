@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from trueup.sdk import (
     Api,
@@ -17,12 +17,14 @@ from trueup.sdk import (
     Permissions,
     Rejected,
     Resource,
+    Values,
 )
 from trueup_aws.attributes import AttributeKind
 from trueup_aws.cloud import AbsentOrDenied, Cloud
 from trueup_aws.kind import NameRule, Problems, Region, TagMap, given
 
 ABSENT = ("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist")
+DEFAULT_MESSAGE_SIZE = 262_144
 
 
 class RedrivePolicy(JsonDocument):
@@ -42,8 +44,8 @@ class QueueFields(Fields):
 
     delay_seconds: Annotated[int | None, Default(0)] = None
     """How long a new message stays hidden."""
-    max_message_size: Annotated[int | None, Default(1_048_576), Api("MaximumMessageSize")] = None
-    """In bytes."""
+    max_message_size: Annotated[int | None, Default(DEFAULT_MESSAGE_SIZE), Api("MaximumMessageSize")] = None
+    """In bytes. Left out, it is Upbound's default, which is less than SQS's own."""
     message_retention_seconds: Annotated[int | None, Default(345_600), Api("MessageRetentionPeriod")] = None
     """Lowering it discards the messages that are older."""
     receive_wait_time_seconds: Annotated[int | None, Default(0), Api("ReceiveMessageWaitTimeSeconds")] = None
@@ -85,6 +87,7 @@ class Queue(AttributeKind[QueueFields]):
     )
     fifo_field = "fifoQueue"
     fifo_only = ("contentBasedDeduplication", "deduplicationScope", "fifoThroughputLimit")
+    usual: ClassVar[Values] = {"maxMessageSize": 1_048_576}
     status_fields = ("arn", "id", "url")
     connection_keys = ("url",)
     permissions = (
@@ -143,7 +146,8 @@ class Queue(AttributeKind[QueueFields]):
         return map(Listed, self.client(cloud, like).collect("list_queues", "QueueUrls", MaxResults=1000))
 
     def create(self, cloud: Cloud, resource: Resource[QueueFields]) -> None:
-        settings = given({"Attributes": self.first_attributes(resource), "tags": dict(resource.tags)})
+        attributes = {"MaximumMessageSize": str(DEFAULT_MESSAGE_SIZE), **self.first_attributes(resource)}
+        settings = given({"Attributes": attributes, "tags": dict(resource.tags)})
         self.client(cloud, resource).call("create_queue", QueueName=self.identify(resource), **settings)
 
     def update(self, cloud: Cloud, resource: Resource[QueueFields], patch: Patch) -> None:

@@ -151,3 +151,12 @@ def test_a_repeated_put_carries_the_same_token(aws, moto):
     ours.change(**{STRING: stored("new")})
     first, second = moto.received("secretsmanager:PutSecretValue")
     assert first.parameters["ClientRequestToken"] == second.parameters["ClientRequestToken"]
+
+
+@pytest.mark.parametrize(
+    ("values", "usage"), [({}, "ENCRYPT_DECRYPT"), ({"keyUsage": "SIGN_VERIFY"}, "SIGN_VERIFY")]
+)
+def test_an_asymmetric_key_is_for_encryption_unless_it_says_otherwise(aws, moto, values, usage):
+    made_key(aws, customerMasterKeySpec="RSA_2048", **values)
+    (call,) = moto.received("kms:CreateKey")
+    assert call.parameters["KeyUsage"] == usage

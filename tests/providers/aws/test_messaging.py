@@ -106,3 +106,13 @@ def test_what_sns_adds_to_a_delivery_policy_is_no_difference(offline):
 def test_an_archive_protects_its_topic(offline, archive, protected):
     topic = offline("Topic", "events.fifo", fifoTopic=True, archivePolicy=archive)
     assert bool(topic.kind.protection(topic.resource)) is protected
+
+
+@pytest.mark.parametrize(("values", "size"), [({}, 262_144), ({"maxMessageSize": 2048}, 2048)])
+def test_a_queue_has_upbounds_message_size_unless_it_names_one(aws, values, size):
+    queue = aws("Queue", "jobs", **values).create()
+    assert queue.read().values["maxMessageSize"] == size
+
+    queue.change(maxMessageSize=4096)
+    queue.drop("maxMessageSize")
+    assert queue.read().values["maxMessageSize"] == 262_144

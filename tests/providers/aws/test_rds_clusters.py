@@ -240,3 +240,15 @@ def test_a_parameter_that_is_set_to_its_default_is_not_drift():
 )
 def test_mistakes_are_reported_offline(offline, kind, values, field):
     assert list(offline(kind, "manifest", **values).problems()) == [field]
+
+
+@pytest.mark.parametrize(("values", "tier"), [({}, 0), ({"promotionTier": 5}, 5)])
+def test_a_member_has_upbounds_promotion_tier_unless_it_names_one(aws, values, tier):
+    aws("Cluster", "shop", secrets=SECRETS, masterPasswordSecretRef={"name": "shop"}, **AURORA).create()
+    machine = {"engine": "aurora-postgresql", "instanceClass": "db.r6g.large"}
+    member = aws("ClusterInstance", "one", clusterIdentifier="shop", **machine, **values).create()
+    assert member.read().values["promotionTier"] == tier
+
+    member.change(promotionTier=9)
+    member.drop("promotionTier")
+    assert member.read().values["promotionTier"] == 0
