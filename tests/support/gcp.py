@@ -28,9 +28,9 @@ class WatchedCloud(Cloud):
         self.exchanges = []
         self.faults = {}
 
-    def answer(self, verb, target, content):
+    def answer(self, verb, target, content, payer=None):
         with self.lock:
-            status, reply = super().answer(verb, target, content)
+            status, reply = super().answer(verb, target, content, payer)
             self.exchanges.append(Exchange(verb, target, content, status, reply))
             return status, reply
 

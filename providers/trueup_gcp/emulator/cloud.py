@@ -113,8 +113,10 @@ class Cloud:
         self.topics = Topics()
         self.subscriptions = self.topics.subscriptions
 
-    def answer(self, verb: str, target: str, content: bytes) -> tuple[int, Json | None]:
-        """The status and the body of the reply to one HTTP request."""
+    def answer(
+        self, verb: str, target: str, content: bytes, payer: str | None = None
+    ) -> tuple[int, Json | None]:
+        """The status and the body of the reply to one HTTP request. A header may name the `payer`."""
         url = urlsplit(target)
         for route in ROUTES:
             if (names := route.match(verb, url.path)) is not None:
@@ -127,6 +129,8 @@ class Cloud:
         try:
             if unknown := query.keys() - {*route.query.split(), *_ANY_CALL}:
                 raise invalid(f"{route.method} has no parameter {min(unknown)}.")
+            if payer:
+                query.setdefault("userProject", payer)
             # An upload's content is the object itself, which is not kept.
             body = {} if route.path.startswith("/upload") else _parse(content)
             reply = self.dispatch(route.method, Call(query | names, body))

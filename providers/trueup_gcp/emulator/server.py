@@ -47,7 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self) -> None:
         content = self.rfile.read(int(self.headers.get("Content-Length") or 0))
-        status, reply = self.server.cloud.answer(self.command, self.path, content)
+        payer = self.headers.get("X-Goog-User-Project")
+        status, reply = self.server.cloud.answer(self.command, self.path, content, payer)
         body = b"" if reply is None else json.dumps(reply).encode()
         self.send_response(status)
         if body:

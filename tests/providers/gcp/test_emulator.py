@@ -18,7 +18,9 @@ def send(gcp):
     gcp.add_bucket("assets")
     with requests.Session() as session:
         session.trust_env = False
-        yield lambda verb, path, body=None: session.request(verb, gcp.url + path, json=body, timeout=30)
+        yield lambda verb, path, body=None, headers=None: session.request(
+            verb, gcp.url + path, json=body, headers=headers, timeout=30
+        )
 
 
 def refusal(response):
@@ -174,3 +176,11 @@ def test_the_command_explains_a_port_that_is_taken(gcp):
 
     assert done.returncode == 1
     assert done.stderr.startswith(f"cannot listen on 127.0.0.1:{port}")
+
+
+def test_the_project_that_pays_is_named_in_the_query_or_in_a_header(send):
+    send("PATCH", ASSETS, {"billing": {"requesterPays": True}})
+
+    assert refusal(send("GET", ASSETS)) == (400, "required")
+    assert send("GET", f"{ASSETS}?userProject=shop").status_code == 200
+    assert send("GET", ASSETS, headers={"X-Goog-User-Project": "shop"}).status_code == 200
