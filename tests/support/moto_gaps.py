@@ -138,3 +138,61 @@ def _elasticache():
     ElastiCacheResponse.delete_replication_group = delete_replication_group
     ElastiCacheResponse.delete_cache_subnet_group = delete_cache_subnet_group
     ElastiCacheResponse.modify_cache_subnet_group = modify_cache_subnet_group
+
+
+def fill_gaps_for_plugin(kind_id, monkeypatch):
+    """For one test. Trueup can do without these, and other tests show that it does."""
+    if kind_id == "elasticache.aws/ReplicationGroup":
+        _member_clusters(monkeypatch)
+    if kind_id == "ec2.aws/Subnet":
+        _ordinary_subnets(monkeypatch)
+    if kind_id.startswith("rds.aws/Cluster"):
+        from moto.rds.models import DBCluster
+
+        # Moto reports an empty one for a cluster that has none.
+        usual = DBCluster.scaling_configuration_info.fget
+        info = property(lambda self: usual(self) if self.scaling_configuration else None)
+        monkeypatch.setattr(DBCluster, "scaling_configuration_info", info)
+
+
+def _ordinary_subnets(monkeypatch):
+    """Moto takes the first subnet that names no zone for a default one, and so makes it public."""
+    from moto.ec2.models.subnets import SubnetBackend
+
+    usual = SubnetBackend.create_subnet
+
+    def create_subnet(
+        self, vpc_id, cidr_block=None, ipv6_cidr_block=None, availability_zone=None, *rest, **named
+    ):
+        subnet = usual(self, vpc_id, cidr_block, ipv6_cidr_block, availability_zone, *rest, **named)
+        if not availability_zone:
+            subnet.default_for_az = subnet.map_public_ip_on_launch = False
+        return subnet
+
+    monkeypatch.setattr(SubnetBackend, "create_subnet", create_subnet)
+
+
+def _member_clusters(monkeypatch):
+    """Moto lists a group's members, and cannot describe one. It has kept what the group was made with."""
+    from moto.core.responses import ActionResult
+    from moto.elasticache.responses import ElastiCacheResponse
+
+    def describe_cache_clusters(self):
+        name = self._get_param("CacheClusterId")
+        groups = self.elasticache_backend.replication_groups.values()
+        (group,) = [it for it in groups if name in it.member_clusters]
+        member = {
+            "AtRestEncryptionEnabled": group.at_rest_encryption_enabled,
+            "AutoMinorVersionUpgrade": group.auto_minor_version_upgrade,
+            "CacheClusterId": name,
+            "CacheNodeType": group.cache_node_type,
+            "CacheSubnetGroupName": group.cache_subnet_group_name,
+            "Engine": group.engine,
+            "EngineVersion": f"{group.engine_version or '7.1'}.0",
+            "PreferredMaintenanceWindow": group.preferred_maintenance_window,
+            "TransitEncryptionEnabled": group.transit_encryption_enabled,
+            "TransitEncryptionMode": group.transit_encryption_mode,
+        }
+        return ActionResult({"CacheClusters": [member]})
+
+    monkeypatch.setattr(ElastiCacheResponse, "describe_cache_clusters", describe_cache_clusters)

@@ -44,7 +44,7 @@ INSTANCE = {
             "uploadInterval": "600s",
         },
         "backupConfiguration": {
-            "backupRetentionSettings": {"retentionUnit": "COUNT"},
+            "backupRetentionSettings": {"retainedBackups": 9, "retentionUnit": "COUNT"},
             "binaryLogEnabled": False,
             "location": "eu",
             "transactionLogRetentionDays": 3,
