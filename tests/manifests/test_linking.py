@@ -65,7 +65,7 @@ def test_a_reference_stays_in_its_namespace_unless_it_names_another():
 
 def test_a_reference_to_a_kind_that_is_not_supported_says_so():
     route = {"routeTableId": "rtb-1", "destinationCidrBlock": "0.0.0.0/0", "natGatewayIdRef": {"name": "nat"}}
-    assert "no kind ec2.aws/NATGateway yet" in error(aws("ec2", "Route", "out", route))
+    assert "NATGateway is not built in, so switch on a plugin" in error(aws("ec2", "Route", "out", route))
 
 
 def test_a_broken_file_does_not_also_break_what_refers_to_it():

@@ -59,7 +59,10 @@ def explain_kind(text: str, *, mirrored: bool) -> None:
             break
     else:
         hint = did_you_mean(words[0], [entry.kind.name for entry in entries])
-        raise TrueupError(f"Trueup has no kind {words[0]!r}{hint or '; see `trueup kinds`'}")
+        hint = hint or "; see `trueup kinds`" + (
+            "" if mirrored else ", or give --plugin-dir for a plugin's kinds"
+        )
+        raise TrueupError(f"Trueup has no kind {words[0]!r}{hint}")
 
     path = ".".join(words[length:]).removeprefix("spec").lstrip(".").removeprefix("forProvider").lstrip(".")
     paths = {

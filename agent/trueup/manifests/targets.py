@@ -167,7 +167,10 @@ class TargetFinder:
 
     def _why_missing(self, pointer: Pointer, name: str | None = None) -> str:
         if self._catalog.get(pointer.reference.kind) is None:
-            return f"; Trueup has no kind {pointer.reference.kind} yet, so give {pointer.field.name} itself"
+            return (
+                f"; {pointer.reference.kind} is not built in, so switch on a plugin that has it,"
+                f" or give {pointer.field.name} itself"
+            )
         for (kind_id, namespace), manifests in self._by_kind.items():
             if kind_id == pointer.reference.kind and name in manifests:
                 there = f"in the namespace {namespace}" if namespace else "cluster-scoped"

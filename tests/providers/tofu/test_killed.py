@@ -111,3 +111,23 @@ def test_what_the_cloud_names_is_found_by_its_tags_and_a_native_kind_refers_to_i
     moto.forget()
     trueup.once()
     assert moto.writes == []
+
+
+def test_what_the_cloud_names_and_cannot_tag_is_asked_about(moto, trueup):
+    def made():
+        return [it["Id"] for it in moto.client("route53").list_reusable_delegation_sets()["DelegationSets"]]
+
+    trueup.begin_long_ago()
+    files = {"provider.yaml": provider_manifest("aws"), "set.yaml": aws("route53", "DelegationSet", "a", {})}
+    with killing_the_plugin(moto, 1, when=made):
+        assert "a create of DelegationSet/a went unanswered" in trueup.push(files, status=3).out
+    (first,) = made()
+    adopted = aws("route53", "DelegationSet", "a", {}, annotations=named(first.rpartition("/")[2]))
+    trueup.push({"set.yaml": adopted})
+    assert made() == [first]
+
+    trueup.push({"other.yaml": aws("route53", "DelegationSet", "b", {"referenceName": "b"})})
+    (second,) = set(made()) - {first}
+    shutil.rmtree(trueup.state)
+    assert f"crossplane.io/external-name: {second.rpartition('/')[2]}`" in trueup.once(status=1).out
+    assert len(made()) == 2

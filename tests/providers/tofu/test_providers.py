@@ -69,6 +69,10 @@ def test_a_plugin_needs_a_mirror(validate):
     assert "give --plugin-dir" in validate(provider()).out
 
 
+def test_explain_says_where_more_kinds_come_from(trueup):
+    assert "give --plugin-dir" in trueup("explain", "group.cloudwatchlogs").err
+
+
 def test_a_pinned_plugin_is_read_from_its_cached_schema(validate, toy):
     pinned = provider(f"{SOURCE}:1.0.0@sha256:{hashlib.sha256(toy.program.read_bytes()).hexdigest()}")
     assert validate(pinned, box()).status == 0
@@ -130,6 +134,21 @@ def test_a_pull_request_starts_only_the_bases_plugins_and_gives_them_nothing(tru
     trueup.repo.commit({"provider.yaml": None, "new.yaml": None})
     outcome = trueup(*flags)
     assert "Provider/toy was removed, and toy_box/old still needs it" in outcome.out + outcome.err
+
+
+@slow
+def test_a_pull_request_does_not_switch_on_a_first_plugin(trueup, toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRUEUP_PLUGIN_DIR", str(install(tmp_path / "unused", "1.2.0").parents[5]))
+    shutil.rmtree(trueup.state)
+    base = trueup.repo.commit({"provider.yaml": None, "config.yaml": None, "notes.txt": "no plugin yet"})
+    trueup.repo.commit({"provider.yaml": provider(f"{SOURCE}:1.2.0"), "box.yaml": box()})
+    flags = ("plan", "--repo", trueup.repo.url, "--owner", trueup.owner, "--base", base)
+
+    outcome = trueup(*flags, "--pull-request")
+    assert "merge Provider/toy before what needs it" in outcome.err
+    assert not (tmp_path / "unused/starts").exists()
+    trueup(*flags)
+    assert (tmp_path / "unused/starts").exists()
 
 
 @slow
