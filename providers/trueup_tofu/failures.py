@@ -16,7 +16,10 @@ _SIGNS: tuple[tuple[type[sdk.CloudError], str], ...] = (
     (
         sdk.CloudError,
         rf"{_STATUS}5\d\d\b|(?i:timed out|i/o timeout|timeout while|deadline exceeded|context canceled)"
-        r"|connection (refused|reset)|\bEOF\b|no such host|request send failed|TLS handshake",
+        r"|connection (refused|reset)|\bEOF\b|no such host|request send failed|TLS handshake"
+        r"|\b(dial|read|write) tcp\b|closed network connection|broken pipe|http2: |stream error: "
+        # The cloud said yes, and the rest of its answer was lost.
+        r"|response error StatusCode: 2\d\d, (decomposing response|deserialization failed)",
     ),
     (
         sdk.Denied,

@@ -26,6 +26,14 @@ def error(text):
         ("Error waiting to create Network: googleapi: Error 403: no", sdk.Denied, False),
         ("polling after CreateOrUpdate: unexpected status 400 (400 Bad Request)", sdk.Rejected, False),
         ("dial tcp: connect: connection refused", sdk.CloudError, False),
+        (
+            AWS + "201, decomposing response: read tcp a->b: use of closed network connection",
+            sdk.CloudError,
+            False,
+        ),
+        (AWS + "200, deserialization failed, failed to decode response body", sdk.CloudError, False),
+        ("Post: write tcp a->b: write: broken pipe", sdk.CloudError, False),
+        ("Get: http2: client connection lost", sdk.CloudError, False),
         ("unexpected state 'FAILED'", sdk.Rejected, False),
     ],
 )
