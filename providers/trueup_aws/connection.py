@@ -7,11 +7,14 @@ import os
 import re
 import threading
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import botocore.session
 from botocore.config import Config
+from botocore.utils import parse_timestamp
 
 from trueup.sdk import CloudError, Denied
 from trueup_aws.cloud import Reply
@@ -75,6 +78,7 @@ class BotoCloud:
 
         core = botocore.session.get_session()
         core.register_component("data_loader", MODELS)
+        core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
         self._session = core
         _translating("connecting to AWS", lambda: self._configure(core, secrets))
 
@@ -154,6 +158,14 @@ class BotoCloud:
     def _remove_account_from_host(self, request: Any, **_: Any) -> None:
         """S3 Control puts the account before any host, and a stand-in server has no such name."""
         request.url = request.url.replace(f"://{self.account}.", "://", 1)
+
+
+def _timestamp(value: Any) -> Any:
+    """botocore's own parser takes a tenth of a drift sweep, and is needed only for the rarer forms."""
+    if isinstance(value, str) and value.endswith("Z"):
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
+    return parse_timestamp(value)
 
 
 def _translating(action: str, work: Callable[[], T], secrets: Collection[str] = ()) -> T:

@@ -89,7 +89,7 @@ class Store:
         is_shared = declared.key.contains(".crossplane.io/") | _named(declared.key, name)
         with self.database.transaction(write=False) as sql:
             settings = self.settings()
-            rows = sql.execute(select(tables.manifests).where(is_wanted).order_by(manifests.key))
+            rows = sql.execute(select(tables.manifests).where(is_wanted).order_by(manifests.key)).all()
             objects = [_load(_SORTS[row.sort], row.body) for row in rows]
             declarations = self._all(tables.declarations, Declaration, is_shared)
         return _assembled(settings, objects, declarations)
@@ -269,7 +269,7 @@ class Store:
         with self.database.transaction(write=False) as sql:
             return [
                 _load(sort, body)
-                for body in sql.scalars(select(table.c.body).where(condition).order_by(table.c[0]))
+                for body in sql.scalars(select(table.c.body).where(condition).order_by(table.c[0])).all()
             ]
 
     def _put(self, table: Table, **row: object) -> None:
