@@ -12,7 +12,7 @@ from trueup.manifests.problems import Problem
 from trueup.sdk import with_path
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Expansion:
     instances: tuple[Instance, ...]
     """The one in Git comes first."""

@@ -131,7 +131,8 @@ class Loader:
             as_written=as_written,
             lifted=lifted,
         )
-        self._last = contents, loaded
+        # Its world would keep the whole of the earlier commit alive.
+        self._last = contents, replace(loaded, world=World())
         return loaded
 
     def _link(

@@ -16,7 +16,7 @@ from trueup.sdk import get_path, with_path
 _RANDOM = re.compile(r"\b(rand[A-Z]\w*|randomChoice|uuid\w*|now)\b")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Memory:
     shown: Tree
     real: Tree

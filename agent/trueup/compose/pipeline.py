@@ -48,7 +48,7 @@ class StepUnavailable(Unavailable):
         self.location: Location = step.locate()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Pass:
     """Its values may share parts with the arguments, so copy one before changing it."""
 

@@ -32,14 +32,14 @@ class Unavailable(TrueupError):
     """The function gave no verdict, for a reason outside the commit. It may work the next time."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Resource:
     body: Json = field(default_factory=dict)
     connection: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     ready: bool | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class State:
     composite: Resource = field(default_factory=Resource)
     resources: Mapping[str, Resource] = field(default_factory=dict)

@@ -23,7 +23,7 @@ class Sort(Enum):
     OTHER = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Child:
     key: Key
     sort: Sort
@@ -32,7 +32,7 @@ class Child:
     """Of a managed resource."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Branch:
     """One composite. One that is only remembered from the state has no more than a status and children."""
 

@@ -20,7 +20,7 @@ from trueup.spelling import listing
 _SECRET = "writeConnectionSecretToRef"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Composite(Object):
     spec: Json
     """With its defaults, and with Crossplane's own fields where they were written."""

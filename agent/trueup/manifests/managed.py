@@ -41,7 +41,7 @@ class Spec(Fields):
     unsupported = ("providerRef", "publishConnectionDetailsTo")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Draft:
     """A managed resource whose references and ProviderConfig are still only names."""
 

@@ -48,7 +48,7 @@ class SecretName(NamedTuple):
         return f"{self.namespace}/{self.name}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Object:
     key: Key
     version: str
@@ -62,13 +62,13 @@ class Object:
         return f"{self.key.group}/{self.version}" if self.key.group else self.version
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class ProviderConfig(Object):
     provider: str
     spec: dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Package(Object):
     """A `Provider` manifest."""
 
@@ -77,7 +77,7 @@ class Package(Object):
     is_plugin: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Link:
     """A reference or a selector, with the manifests that it leads to."""
 
@@ -93,7 +93,7 @@ class Link:
     """Whether it stands in `initProvider`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Ancestor:
     key: Key
     name: str = ""
@@ -101,7 +101,7 @@ class Ancestor:
     labels: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Composed:
     """Where an object comes from that is not in Git itself."""
 
@@ -121,7 +121,7 @@ class Composed:
         return self.lineage[-1].key
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Concealed:
     """A field that a Composition has made from a secret. The manifest has a placeholder there."""
 
@@ -130,7 +130,7 @@ class Concealed:
     """Under which the secret store has the real value. None in a plan that may not resolve secrets."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Attachment:
     """A folder of the commit. It is kept, since a restart or a deletion may need it after Git."""
 
@@ -139,7 +139,7 @@ class Attachment:
     """In base64, by their paths in the folder."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Managed(Object):
     kind_id: str
     values: dict[str, Any]
@@ -202,7 +202,7 @@ class Managed(Object):
         return "its manifest did not ask for deletion"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Pattern:
     """One end of a Usage. It may match a resource that has left Git, so it is never resolved for good."""
 
@@ -232,7 +232,7 @@ class Pattern:
         return self.labels.items() <= labels.items()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Usage(Object):
     of: Pattern
     by: Pattern | None
@@ -240,7 +240,7 @@ class Usage(Object):
     composed: Composed | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Declaration:
     """An XRD, Composition, Function, EnvironmentConfig, claim or composite, as Git has it."""
 
@@ -249,7 +249,7 @@ class Declaration:
     location: Location = field(compare=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Instance(Object):
     """A claim or a composite, as it was last rendered."""
 
@@ -290,7 +290,7 @@ class Instance(Object):
         return self.composed.root if self.composed else self.key
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Desired:
     commit: str = ""
     origin: str = ""

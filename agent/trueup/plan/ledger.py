@@ -15,7 +15,7 @@ def digest(*parts: object, length: int = 12) -> str:
     return sha256("\0".join(map(str, parts)).encode()).hexdigest()[:length]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Place:
     """Where a resource is in the cloud."""
 
@@ -46,7 +46,7 @@ class Phase(StrEnum):
     ORPHANED = "orphaned"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Claim:
     """A field that Git sets, or has set and not yet given back."""
 
@@ -55,7 +55,7 @@ class Claim:
     """What the cloud had when Git first set it; None if Git set it from the start."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Operation:
     handle: str
     fingerprints: dict[str, str] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class Operation:
     creates: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Departure:
     """When and how a resource left Git."""
 
@@ -83,7 +83,7 @@ class Departure:
     """Why it was kept, or what its deletion is waiting for."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Record:
     id: str
     key: Key

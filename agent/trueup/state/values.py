@@ -8,7 +8,7 @@ from trueup.plan.changes import Change, Hold
 from trueup.source.snapshot import Commit
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Settings:
     owner: str | None = None
     began: float = 0
@@ -27,7 +27,7 @@ class Settings:
     """What all replicas must have in common, by the flags that set it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Condition:
     status: bool | None
     reason: str
@@ -38,7 +38,7 @@ class Condition:
 PENDING = Condition(None, "Pending", "this version has not been looked at yet")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Status:
     ready: Condition = PENDING
     synced: Condition = PENDING
@@ -62,7 +62,7 @@ class Occasion(StrEnum):
     """A Composition has dropped a resource with no commit to cause it."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Entry:
     """One item of the history. What was done on its account is in the events that name it."""
 
@@ -73,7 +73,7 @@ class Entry:
     problems: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Event:
     time: float
     reason: str
@@ -81,7 +81,7 @@ class Event:
     change: Change | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Told:
     """What one target of notifications has been sent."""
 
