@@ -50,6 +50,8 @@ def cost_of(watched, files):
     ids=["an edit", "a new file"],
 )
 def test_a_plain_file_costs_the_same_among_ten_and_among_five_hundred(watched, edit, expected):
+    # A sweep that fell due would be thrown away below, and then be counted as a job of the commit.
+    watched.stop_clock()
     costs = []
     for number, size in enumerate((10, 500)):
         files = {path: text for n in range(size) for path, text in workloads.bucket(n + 2).items()}

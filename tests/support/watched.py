@@ -69,6 +69,9 @@ class Watched:
     def clock(self):
         return (self._stopped_at or time.time()) + self._ahead
 
+    def stop_clock(self):
+        self._stopped_at = time.time()
+
     def advance(self, seconds):
         self._ahead += seconds
 
@@ -88,7 +91,7 @@ class Watched:
 
     def calls_in_an_interval(self):
         """The clock stands still but for its steps, so that each drift check has exactly one turn."""
-        self._stopped_at = time.time()
+        self.stop_clock()
         self.work(1)
         self._moto.forget()
         self.work(self.engine.options.drift_interval)
