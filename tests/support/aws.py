@@ -61,6 +61,11 @@ class Moto:
             def log_request(self, *_):
                 pass
 
+            def send_response(self, *status):
+                """In one piece, since AWS's Go SDK can close the connection after quick headers."""
+                self.wfile = self.connection.makefile("wb", 1 << 16)
+                super().send_response(*status)
+
         self._moto = self._application()
         self._lock = threading.Lock()  # moto's backends are not thread-safe.
         self._received = []

@@ -50,7 +50,6 @@ def cut_off(outcome):
     return outcome.err.count("the plugin stopped during ApplyResourceChange")
 
 
-@pytest.mark.timeout(300)
 def test_every_kind_survives_it_in_a_create_an_update_and_a_delete(moto, trueup):
     kinds = Together(CASES, moto, trueup)
     every = set(kinds.cases)
