@@ -89,9 +89,10 @@ def estate(size: int) -> Files:
     return _joined([_platform(), *plain, *map(claim, range(size // 10))])
 
 
-def of_files(number: int) -> Files:
-    """An estate of about so many files, and no fewer."""
-    return estate(-(-number // 9) * 10)
+def plain_files(number: int) -> Files:
+    """Half topics, and a quarter each buckets and roles."""
+    quarter = range(number // 4)
+    return _joined([*map(topic, range(2 * len(quarter))), *map(bucket, quarter), *map(role, quarter)])
 
 
 def _platform() -> Files:

@@ -18,7 +18,7 @@ from trueup.manifests.objects import (
 from trueup.manifests.plain import Json
 from trueup.manifests.resolve import merge
 from trueup.manifests.shapes import as_object, shaped
-from trueup.sdk import Reference, get_path, with_path
+from trueup.sdk import get_path, with_path
 
 
 def with_status(body: Json, status: Json, *, ready: bool) -> Json:
@@ -47,9 +47,7 @@ def observed_resource(kind: AnyKind, key: Key, body: Json, seen: Seen) -> Json:
             return _observed_plain(body, live)
     # Crossplane writes what a reference led to into the spec, and Compositions read it there.
     resolved = {
-        name: at_provider[name]
-        for name, field in kind.schema.fields.items()
-        if field.has(Reference) and at_provider.get(name) is not None
+        it.name: at_provider[it.name] for it in kind.schema.references if at_provider.get(it.name) is not None
     }
     body = merge({"spec": {"forProvider": resolved}}, body)
     body = with_path(body, ("metadata", "annotations", EXTERNAL_NAME_ANNOTATION), seen.external_name)

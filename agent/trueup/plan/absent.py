@@ -25,6 +25,18 @@ def record_id(facts: Facts) -> str:
     return digest(facts.place.identity, length=20)
 
 
+def first_record(facts: Facts) -> Record:
+    """For a resource that Trueup meets, and did not create."""
+    return Record(
+        id=record_id(facts),
+        key=facts.manifest.key,
+        place=facts.place,
+        manifest=facts.manifest,
+        commit=facts.commit,
+        values=dict(facts.resource.values),
+    )
+
+
 def secret_conflict(facts: Facts) -> str | None:
     ours = (facts.place.identity, facts.record.place.identity if facts.record else None)
     if facts.secret_holder is None or facts.secret_holder in ours:

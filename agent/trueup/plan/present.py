@@ -10,7 +10,7 @@ from trueup.manifests.objects import (
     RESOURCE_TAG,
     TAKE_OVER_ANNOTATION,
 )
-from trueup.plan.absent import record_id, secret_conflict
+from trueup.plan.absent import first_record, secret_conflict
 from trueup.plan.changes import Action, Change, FieldDiff
 from trueup.plan.diff import Leaf, claims_for, differences, given_back, leaves
 from trueup.plan.facts import Decision, Facts, blocked
@@ -171,14 +171,7 @@ def _refuse_replacement(facts: Facts, found: Found, whose: Standing, fixed: list
 
 
 def _sighted(facts: Facts, found: Found) -> Record:
-    record = facts.record or Record(
-        id=record_id(facts),
-        key=facts.manifest.key,
-        place=facts.place,
-        manifest=facts.manifest,
-        commit=facts.commit,
-        values=dict(facts.resource.values),
-    )
+    record = facts.record or first_record(facts)
     return replace(
         record.answering_to(facts.manifest.key),
         place=facts.place,

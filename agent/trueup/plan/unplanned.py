@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trueup.manifests.objects import Managed
-from trueup.plan.absent import record_id
+from trueup.plan.absent import first_record
 from trueup.plan.changes import Action, Change, FieldDiff
 from trueup.plan.diff import leaves
 from trueup.plan.facts import Decision, Facts
@@ -38,7 +38,7 @@ def decide_unplanned(facts: Facts) -> Decision:
     warning = f"{why}. The agent will hold a run that would destroy anything"
     return Decision(
         change=Change.of(action, manifest, reason, fields=fields, warnings=(warning,)),
-        record=_kept(facts, record) if record else _presumed(facts),
+        record=_kept(facts, record) if record else first_record(facts),
         usable=True,
     )
 
@@ -61,14 +61,3 @@ def _files(manifest: Managed) -> Iterator[tuple[str, str]]:
 def _kept(facts: Facts, record: Record) -> Record:
     same = record.phase is Phase.MANAGED and record.key == facts.manifest.key
     return record if same else replace(record.answering_to(facts.manifest.key), moved_from=None)
-
-
-def _presumed(facts: Facts) -> Record:
-    return Record(
-        id=record_id(facts),
-        key=facts.manifest.key,
-        place=facts.place,
-        manifest=facts.manifest,
-        commit=facts.commit,
-        values=dict(facts.resource.values),
-    )
