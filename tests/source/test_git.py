@@ -230,3 +230,14 @@ def test_since_takes_any_kind_of_revision(repo, git_source):
     for rev in ("nope", "HEAD~9", "--all"):
         with pytest.raises(SourceUnavailable, match="has no revision"):
             source.since(rev)
+
+
+def test_a_force_push_is_followed_although_the_cache_has_lost_the_last_commit(repo, git_source, tmp_path):
+    repo.commit({"a.yaml": "a", "b.yaml": "b"})
+    source = git_source(repo.url)
+    source.head()
+    (repo.path / "a.yaml").write_text("new")
+    repo.git("commit", "--all", "--amend", "--message=Rewritten")
+    shutil.rmtree(tmp_path / "cache")
+
+    assert contents(source.head()) == {"a.yaml": "new", "b.yaml": "b"}

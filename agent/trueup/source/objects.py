@@ -140,11 +140,11 @@ class Repository:
         landmarks = self._landmarks.get(previous.commit.id)
         if landmarks is None or previous.problems or self.folder or is_indirect(path, landmarks.items()):
             return None
-        options = ["-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"]
-        fields = decode(self.git("diff-tree", *options, previous.commit.id, commit.id)).split("\0")[:-1]
-        changes = {
-            file: parse_entry(*it.split()[1:4:2]) for it, file in zip(fields[::2], fields[1::2], strict=True)
-        }
+        try:
+            changes = self._changes(previous.commit.id, commit.id)
+        except GitFailed:
+            # After a force-push, a cache that was made anew does not have the earlier commit.
+            return None
         entries = {file: entry for file, entry in changes.items() if entry}
         # One file that stays shows that the path does.
         anchor = next((file for file in previous.files if file.path not in changes), None)
@@ -165,6 +165,16 @@ class Repository:
                 insort(files, file, key=_path_of)
         self._note(commit.id, landmarks)
         return replace(part, files=tuple(files))
+
+    def _changes(self, old: str, new: str) -> dict[str, Entry | None]:
+        """None for a file that is gone."""
+        options = ["-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"]
+        fields = decode(self.git("diff-tree", *options, old, new)).split("\0")[:-1]
+        changes = {}
+        for details, file in zip(fields[::2], fields[1::2], strict=True):
+            _, mode, _, blob, _ = details.split()
+            changes[file] = parse_entry(mode, blob)
+        return changes
 
     def snapshot_of(
         self, tree: "GitTree", commit: Commit, path: str, previous: Snapshot | None = None
