@@ -9,6 +9,7 @@ from tests.support.aws import ACCOUNT, REGION
 from tests.support.manifests import bucket, policy_text, role, topic
 from trueup.reconcile import sweeper
 from trueup.reconcile.engine import Engine
+from trueup.reconcile.jobs import Check, Sweep, lane_of
 from trueup_aws import bulk_tags, kind
 from trueup_aws.s3 import bucket as buckets
 from trueup_aws.sns import topic as topics
@@ -136,3 +137,18 @@ def _noting(asked):
         return client.find(operation, (), **parameters) or {}
 
     return call
+
+
+def test_what_a_list_shows_to_have_changed_does_not_wait_for_its_turn(watched, moto, monkeypatch):
+    monkeypatch.setattr(sweeper, "READ_AT_ONCE", 1)
+    watched.push(
+        {"a.yaml": "".join(topic(f"topic-{n}", TAGS | {"displayName": "News"}) for n in range(EACH))}
+    )
+    engine = watched.engine
+    keys = list(engine.books.desired.resources)
+    moto.client("sns").tag_resource(ResourceArn=arn(keys[-1].name), Tags=[{"Key": "team", "Value": "web"}])
+
+    sweep = Sweep("sns.aws/Topic", lane_of(engine.catalog, engine.books.desired.resources[keys[0]]))
+    delays = dict(sweeper.Sweeper(engine.books, engine._observer, 60).sweep(sweep, keys))
+    assert delays.pop(keys[-1]) == 0
+    assert list(delays) == [Check(key) for key in keys[:-1]]

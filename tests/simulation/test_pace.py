@@ -6,6 +6,7 @@ import pytest
 
 from tests.simulation.manifests import bucket, network
 from tests.simulation.provider import Bucket, Network
+from trueup.reconcile import listing, sweeper
 from trueup.sdk import Denied, Throttled
 
 MANY = 60
@@ -55,6 +56,35 @@ def test_a_sweep_that_the_rate_limit_cannot_fit_is_stretched_and_says_so(world, 
     world.advance(1800)
     assert world.engine.rota.sweep_seconds(world.now) < 65
     assert "fit into their interval again" in str(world.logs[-1])
+
+
+def test_a_listing_that_outlasts_the_interval_says_so(world, monkeypatch):
+    world.commit(bucket("logs"))
+    world.settle()
+    observe = Bucket.observe
+
+    def slowly(*given):
+        world.now += 150
+        return observe(*given)
+
+    monkeypatch.setattr(Bucket, "observe", slowly)
+    world.advance(600)
+    assert world.engine.rota.sweep_seconds(world.now) == pytest.approx(180, abs=1)
+
+
+def test_one_resource_that_cannot_be_judged_does_not_hide_the_drift_of_others(world, monkeypatch):
+    world.commit(bucket("odd"), bucket("logs", team="data"))
+    world.settle()
+
+    def faulty(observer, facts, *rest):
+        if facts.manifest.key.name == "odd":
+            raise ValueError("a fault in a provider's comparison")
+        return listing.cleared(observer, facts, *rest)
+
+    monkeypatch.setattr(sweeper, "cleared", faulty)
+    world.cloud.change_by_hand("Bucket", "logs", tags={"team": "web"})
+    world.advance(60)
+    assert world.cloud.get("Bucket", "logs").tags["team"] == "data"
 
 
 def test_a_listing_that_is_always_throttled_gives_way_to_reads(world, monkeypatch):

@@ -170,7 +170,7 @@ class Engine:
                 throttled = isinstance(error, Throttled)
                 again = self._fail(job, error)
             if ticket.priority is Priority.DRIFT and not self.options.once:
-                self.rota.note(job, ticket.lane, ticket.at, began, throttled=throttled)
+                self.rota.note(job, ticket.lane, ticket.at, began, self.books.clock(), throttled=throttled)
             with self.books.lock:
                 self._follow_up(ticket, again)
         finally:

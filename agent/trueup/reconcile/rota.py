@@ -5,7 +5,7 @@ from zlib import crc32
 
 import structlog
 
-from trueup.reconcile.jobs import Job, Lane
+from trueup.reconcile.jobs import Job, Lane, Sweep
 
 log = structlog.get_logger()
 
@@ -30,13 +30,16 @@ class Rota:
         wait = (moment - now) % self._interval
         return wait if wait > self._interval / 100 else self._interval
 
-    def note(self, job: Job, lane: Lane, due: float, began: float, *, throttled: bool) -> None:
+    def note(self, job: Job, lane: Lane, due: float, began: float, ended: float, *, throttled: bool) -> None:
         """A drift check has ended."""
         with self._lock:
             due = self._throttled.pop(job, due)
             if throttled:
                 self._throttled[job] = due
-            late, (worst, until) = began - due, self._lateness.get(lane, (0, 0))
+            # A listing that outlasts the interval misses its next turns.
+            missed = (ended - began) // self._interval if isinstance(job, Sweep) else 0
+            late = began - due + missed * self._interval
+            worst, until = self._lateness.get(lane, (0, 0))
             if late >= worst or began > until:
                 self._lateness[lane] = late, began + 2 * (self._interval + late)
                 self._tell(lane, late)

@@ -52,24 +52,27 @@ class Sweeper:
             facts = self._facts(key) if found and key not in due else None
             if found is None or facts is None:
                 routine.append(key)
-            elif not is_enough(facts, found):
+                continue
+            suffices = is_enough(facts, found)
+            if self._shows_a_change(facts, found, suffices=suffices):
+                suspects.append(key)
+            elif not suffices:
                 self._unchecked[key] = found
                 routine.append(Check(key))
-            elif not self._is_as_recorded(facts, found):
-                suspects.append(key)
         return [*((job, 0.0) for job in suspects), *self._spread(routine)]
 
     def is_suspect(self, check: Check) -> bool:
         listed, facts = self._unchecked.get(check.key), self._facts(check.key)
         try:
             found = completed(self._observer, facts, listed) if facts and listed else None
+            is_clear = facts is not None and self._is_as_recorded(facts, found)
         except (Throttled, StateError):
             raise
         except Exception:
             # The direct read will meet the same failure, and report it.
-            found = None
+            is_clear = False
         self._unchecked.pop(check.key, None)
-        return not (facts and self._is_as_recorded(facts, found))
+        return not is_clear
 
     def forget(self, key: Key) -> None:
         self._unchecked.pop(key, None)
@@ -111,6 +114,19 @@ class Sweeper:
             raise
         except Exception:
             return None
+
+    def _shows_a_change(self, facts: Facts, listed: Found, *, suffices: bool) -> bool:
+        """A listing that does not suffice is judged too, since its `Check` may be an interval away."""
+        try:
+            if suffices:
+                return not self._is_as_recorded(facts, listed)
+            known = self._books.statuses[facts.manifest.key].at_provider
+            return any(known.get(name) != it for name, it in listed.values.items())
+        except StateError:
+            raise
+        except Exception:
+            # One resource must not keep the others from being checked. The direct read will report it.
+            return True
 
     def _is_as_recorded(self, facts: Facts, found: Found | None) -> bool:
         books, key, secret = self._books, facts.manifest.key, facts.manifest.connection_secret
