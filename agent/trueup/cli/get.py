@@ -103,13 +103,14 @@ def _of_kind(store: Store, catalog: Catalog, query: Query) -> list[Row]:
     if any(names_kind(word, *it) for it in defined):
         return _instances(store, lambda it: names_kind(word, it.key.group, it.key.kind))
 
-    rows = [
-        row
-        for row in _managed(store, catalog, query.name)
-        if names_kind(query.kind, row.key.group, row.key.kind)
-    ]
+    def named(name: str | None) -> list[Row]:
+        rows = _managed(store, catalog, name)
+        return [row for row in rows if names_kind(query.kind, row.key.group, row.key.kind)]
+
+    rows = named(query.name)
     forms = ((entry.group(namespaced), entry.kind.name) for entry in catalog for namespaced in (False, True))
-    if not rows and not any(names_kind(query.kind, *form) for form in forms):
+    # The kind of a composed Kubernetes object is known only by there being one, under any name.
+    if not (rows or any(names_kind(query.kind, *form) for form in forms) or named(None)):
         hint = did_you_mean(
             query.kind, [*_TOPICS, *(entry.kind.name for entry in catalog), *(it[1] for it in defined)]
         )

@@ -1,5 +1,7 @@
 """Objects that a Composition emits with nothing around them."""
 
+from contextlib import closing
+
 import pytest
 import yaml
 
@@ -10,6 +12,10 @@ from tests.support.trueup import eventually
 from trueup.catalog import Catalog
 from trueup.compose.loader import Loader
 from trueup.compose.world import World
+from trueup.manifests.objects import Desired
+from trueup.state.database import open_database
+from trueup.state.store import Store
+from trueup.state.values import Status
 
 DELETE = {"trueup.dev/deletion-policy": "Delete"}
 IS_READY = {"gotemplating.fn.crossplane.io/ready": "True"}
@@ -160,6 +166,17 @@ def test_a_slip_stays_an_error(it, words):
 )
 def test_a_slip_in_its_annotations_is_an_error(annotations, words):
     assert words in error(modern(emitted(body("v1", "ConfigMap", "a"), annotations)))
+
+
+def test_get_tells_a_missing_name_from_an_unknown_kind(trueup):
+    desired = load(modern(emitted(body("v1", "ConfigMap", "a")))).desired
+    with closing(Store(open_database(str(trueup.state), create=True))) as store:
+        store.replace_desired(Desired(), desired)
+        store.put_status(*desired.resources, Status(first_seen=0))
+
+    assert trueup.get("configmap", "a") == trueup.get("configmaps") != []
+    assert "there is no configmap/b" in trueup("get", "configmap", "b").err
+    assert "not a kind" in trueup("get", "confimap", "b").err
 
 
 def test_a_composite_whose_xrd_is_removed_does_not_become_a_plain_object():
