@@ -1,12 +1,16 @@
 """Whatever is worked out from the last commit and a change equals what the whole commit gives."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
 
+from tests.support.compositions import api, claim, copy, patched, patches
 from tests.support.loading import catalog, load, snapshot
-from tests.support.manifests import aws, bucket, named, policy_text, role
+from tests.support.manifests import aws, bucket, manifest, named, policy_text, role, topic
 from trueup.compose.loader import Loader
+from trueup.compose.world import World
+from trueup.manifests.objects import Desired
 from trueup.source import disk
 from trueup.source.directory import DirectorySource
 from trueup.source.git import GitSource
@@ -64,10 +68,73 @@ def test_linking_by_the_change_equals_linking_all(seed):
         assert (ours.desired, ours.problems) == (whole.desired, whole.problems)
         if whole.desired:
             order = list(ours.desired.resources)
-            for key, manifest in ours.desired.resources.items():
-                assert all(order.index(target) < order.index(key) for target in manifest.after)
+            for key, it in ours.desired.resources.items():
+                assert all(order.index(target) < order.index(key) for target in it.after)
             files, valid = trial, valid + 1
     assert valid > 15
+
+
+def some_composed(random):
+    name, other = random.choice(NAMES), random.choice(NAMES)
+    if random.random() < 0.7:
+        return f"claim-{name}.yaml", claim(name, team=other, **random.choice([{}, {}, {"name": other}]))
+    parent = random.choice([{"bucketSelector": {"matchControllerRef": True}}, {"bucketRef": {"name": other}}])
+    changes = copy("spec.team", "metadata.labels.team"), copy("spec.name", "metadata.name")
+    part = aws("s3", "BucketPolicy", "it", {**parent, "policy": GRANT})
+    steps = patches(patched("bucket", bucket("it"), *changes), patched("part", part))
+    return "composition.yaml", api(steps)["composition.yaml"]
+
+
+def test_composing_by_the_change_equals_composing_all():
+    random, loader, previous = Random(0), Loader(catalog()), Desired()
+    files, same, composed = api(patches(patched("bucket", bucket("it")))), {}, 0
+    for _ in range(80):
+        trial = files | dict([random.choice([some_manifest, some_composed])(random)])
+        path, chance = random.choice(sorted(trial)), random.random()
+        if chance < 0.2:
+            del trial[path]
+        elif chance < 0.3:
+            trial["twice.yaml"] = trial[path]
+        head = snapshot(dict(sorted(trial.items())))
+        # As from Git, a file that has not changed is the very same object.
+        head = replace(head, files=tuple(same.setdefault(file, file) for file in head.files))
+        world = World(owner="platform", previous=previous, stale=())
+        ours, whole = loader.load(head, world=world), Loader(catalog()).load(head, world=world)
+
+        assert (ours.desired, ours.problems) == (whole.desired, whole.problems)
+        if ours.desired:
+            files, previous = trial, ours.desired
+            composed += any(it.composed for it in previous.resources.values())
+    assert composed > 20
+
+
+def test_a_change_from_1_to_true_is_a_change(watched):
+    for value in (1, True):
+        body = {"apiVersion": "example.net/v1", "kind": "Lamp", "metadata": {"name": "desk"}}
+        fields = {"manifest": body | {"spec": {"lit": [value]}}}
+        watched.repo.commit({"a.yaml": manifest("kubernetes.crossplane.io/v1alpha2", "Object", "it", fields)})
+        assert [key.name for key in watched.engine.follower.sync()] == ["it"]
+        (stored,) = watched.store.desired().resources.values()
+        assert stored.values["manifest"]["spec"]["lit"][0] is value
+
+
+def test_a_mistake_in_a_composition_is_reported_where_it_now_is():
+    files = api(patches(patched("news", topic("news", {"nope": 1})))) | {"shop.yaml": claim()}
+    loader, first = Loader(catalog()), snapshot(files)
+    assert loader.load(first).errors
+
+    files["composition.yaml"] = files["composition.yaml"].replace("spec:", "\n\nspec:", 1)
+    assert loader.load(snapshot(files), world=World(stale=())).problems == load(files).problems
+
+
+def test_a_claim_that_a_refused_commit_lacks_goes_on_following_the_cloud(watched):
+    files = api(patches(patched("news", topic("news")))) | {"shop.yaml": claim()}
+    watched.repo.commit(files)
+    watched.engine.sync()
+    watched.push({"shop.yaml": "kind: ["})
+
+    assert watched.engine.follower.refusal
+    assert [it.ready for it in watched.store.desired().instances.values()] == [True, True]
 
 
 PATHS = (
@@ -129,3 +196,15 @@ def test_a_quiet_directory_is_not_listed_again_and_no_change_is_missed(tmp_path,
 
     monkeypatch.setattr(disk.DiskTree, "names", lambda *_: pytest.fail("it was listed"))
     assert source.head() is source.head()
+
+
+def test_a_quiet_directory_notices_that_a_folder_is_no_longer_a_submodule(repo, monkeypatch):
+    monkeypatch.setattr("trueup.source.directory.SETTLE_SECONDS", 0)
+    monkeypatch.setattr(disk, "TICK_NS", -(10**12))
+    (repo.path / "vendor").mkdir()
+    (repo.path / ".gitmodules").write_text("path = vendor")
+    source = DirectorySource(repo.path)
+    assert source.head().problems
+
+    (repo.path / ".gitmodules").write_text("")
+    assert not source.head().problems

@@ -49,8 +49,7 @@ class Composer:
         self._functions: dict[bool, tuple[tuple[FunctionPackage, ...], Functions]] = {}
         self._checked: dict[Key, tuple[object, list[Problem]]] = {}
         # What all of `_done` was last checked against, besides its own inputs and the world.
-        self._basis: object = None
-        self._roots: Collection[Key] = ()
+        self._library: Library | None = None
 
     def library(self, contents: Contents, packages: Iterable[FunctionPackage], *, untrusted: bool) -> Library:
         declared = tuple(packages)
@@ -62,18 +61,21 @@ class Composer:
     def check(self, library: Library) -> list[Problem]:
         return list(library.check(self._checked))
 
-    def is_concerned_with(self, changed: Collection[Key]) -> bool:
+    def is_concerned_with(self, contents: Contents, changed: Collection[Key]) -> bool:
         """Whether a render could come out otherwise now that these composites or resources have changed."""
-        if self._basis is None or any(key in self._roots for key in changed):
+        # What was expanded last may be a commit that was then refused.
+        if self._library is None or self._library.contents is not contents:
+            return True
+        if any(key in contents.others for key in changed):
             return True
         return any(done.inquiry.looks_around for done in self._done.values())
 
     def expand(self, library: Library, world: World) -> dict[Key, Expansion]:
-        checked_against, self._basis = self._basis, None
-        if checked_against != library.basis:
+        checked_against, self._library = self._library, None
+        if checked_against is None or checked_against.basis != library.basis:
             world = replace(world, stale=None)
         expansions = self._expand(library, world)
-        self._basis, self._roots = library.basis, expansions.keys()
+        self._library = library
         return expansions
 
     def _expand(self, library: Library, world: World) -> dict[Key, Expansion]:
@@ -167,6 +169,10 @@ class Composer:
     def _holds(self, done: _Done, answers: Answers) -> bool:
         world, inquiry = answers.world, done.inquiry
         if world.retry and (done.expansion.failed or self._runs_elsewhere(done, answers.library)):
+            return False
+        # A problem names its line, which an edit may move without changing what the file declares.
+        now = answers.library.contents.declarations
+        if done.expansion.problems and any(now.get(key) is not it for key, it in done.inputs.items()):
             return False
         return inquiry.still_holds(answers)
 

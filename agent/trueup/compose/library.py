@@ -34,11 +34,11 @@ class Library:
 
     @cached_property
     def basis(self) -> object:
-        """Equal if every claim and composite would find the same here."""
+        """Equal if every claim and composite would find the same here, on the same lines."""
         contents = self.contents
         shared = [it for it in contents.others.values() if isinstance(it, LIBRARY)]
         declared = [contents.declarations.get(it.key) for it in shared]
-        return shared, declared, self.packages, contents.secrets, contents.files
+        return shared, declared, [*map(id, declared)], self.packages, contents.secrets, contents.files
 
     def check(self, checked: dict[Key, tuple[object, list[Problem]]]) -> Iterator[Problem]:
         """`checked` keeps each Composition's problems from one commit to the next."""

@@ -8,7 +8,7 @@ from operator import is_
 
 from trueup.catalog import Catalog
 from trueup.manifests.managed import Draft
-from trueup.manifests.objects import Key, Link, Managed, SecretName
+from trueup.manifests.objects import Key, Link, Managed, SecretName, is_same
 from trueup.manifests.problems import Problem, Report
 from trueup.manifests.resolve import as_resource, is_unknown, resolve, unknown
 from trueup.manifests.targets import Candidates, Surroundings, TargetFinder, found_as, sought_by
@@ -126,7 +126,7 @@ class Linker:
         self._check_connection_secrets(linked.values(), report)
         for key, it in _in_order(self._identify(linked, drafts, report), report).items():
             was = earlier.get(key)
-            self._linked[key] = was if was and (was, was.location) == (it, it.location) else it
+            self._linked[key] = was if was and was.location == it.location and is_same(was, it) else it
 
     def _seek(self, key: Key, things: Iterable[object]) -> None:
         for thing in things:

@@ -202,6 +202,24 @@ class Managed(Object):
         return "its manifest did not ask for deletion"
 
 
+def is_same(was: Object | None, now: Object) -> bool:
+    """Equal, and not only to Python, for which 1 is true. A field with no schema may hold either."""
+    if isinstance(was, Managed) and isinstance(now, Managed) and was == now:
+        return _booleans_agree([was.values, was.initial_values], [now.values, now.initial_values])
+    return was == now
+
+
+def _booleans_agree(one: Any, other: Any) -> bool:
+    """Of two values that are equal."""
+    if one is other:
+        return True
+    if isinstance(one, dict):
+        return all(_booleans_agree(it, other[name]) for name, it in one.items())
+    if isinstance(one, list):
+        return all(map(_booleans_agree, one, other))
+    return isinstance(one, bool) == isinstance(other, bool)
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Pattern:
     """One end of a Usage. It may match a resource that has left Git, so it is never resolved for good."""

@@ -9,7 +9,7 @@ import structlog
 from trueup.compose.loader import Loaded
 from trueup.manifests.composites import Composite
 from trueup.manifests.contents import Contents
-from trueup.manifests.objects import Desired, Key
+from trueup.manifests.objects import Desired, Key, is_same
 from trueup.manifests.problems import Problem
 from trueup.mappings import difference
 from trueup.plan.changes import Action
@@ -114,7 +114,7 @@ class Follower:
         snapshot, contents = self._accepted
         if stale is None:
             self._composites.begin_interval()
-        elif not self._planner.loader.composer.is_concerned_with(stale):
+        elif not self._planner.loader.composer.is_concerned_with(contents, stale):
             return None
 
         loaded = self._compose(contents, stale=stale, retry=stale is None, frozen=self._composites.restless)
@@ -170,7 +170,7 @@ class Follower:
             replaced, gone = difference(old, new)
             books.current, books.planning = False, True
             books.frozen = frozenset(
-                [*gone, *(key for key in replaced if key in old and old[key] != new[key])]
+                [*gone, *(key for key in replaced if key in old and not is_same(old[key], new[key]))]
             )
             before = self._before()
         # The commit's own Secrets may hold the credentials that planning it needs.
@@ -309,4 +309,4 @@ def _differences(previous: Desired, desired: Desired) -> tuple[list[Key], list[K
     """The resources that are new or changed, and those that are gone."""
     old, new = previous.resources, desired.resources
     replaced, gone = difference(old, new)
-    return [key for key in replaced if old.get(key) != new[key]], gone
+    return [key for key in replaced if not is_same(old.get(key), new[key])], gone

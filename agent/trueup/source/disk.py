@@ -46,17 +46,16 @@ class DiskTree:
         self._prefix = f"{root}/"
         # Of all that was looked at. None once something was too new for its stamp to prove anything.
         self._stamps: dict[str, Stamp] | None = {}
-
-        # With git-sync's link on the path, the work tree lies below the root.
-        tops = {work_tree_of(root), work_tree_of(Path(os.path.realpath(root / path)))}
-        self.work_trees = [top for top in tops if top]
-        self._submodules = {folder for top in self.work_trees for folder in _submodules(top)}
+        self._path = path
+        self.work_trees, self._submodules = _checkouts(root, path)
 
     def is_current(self) -> bool:
         """Whether another pass is certain to find the same. A folder's stamp covers what it lists."""
         if self._stamps is None:
             return False
         try:
+            if _checkouts(self.root, self._path) != (self.work_trees, self._submodules):
+                return False
             return all(_stamp(os.lstat(self._prefix + path)) == was for path, was in self._stamps.items())
         except OSError:
             return False
@@ -154,6 +153,13 @@ def _is_old(status: os.stat_result, now: int) -> bool:
 
 def _stamp(status: os.stat_result) -> Stamp:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _checkouts(root: Path, path: str) -> tuple[set[Path], set[Path]]:
+    """The work trees that the path is in, and their submodules."""
+    # With git-sync's link on the path, the work tree lies below the root.
+    tops = set(filter(None, map(work_tree_of, (root, Path(os.path.realpath(root / path))))))
+    return tops, {folder for top in tops for folder in _submodules(top)}
 
 
 def _submodules(top: Path) -> list[Path]:

@@ -33,6 +33,7 @@ from trueup.manifests.objects import (
     Package,
     ProviderConfig,
     Usage,
+    is_same,
 )
 from trueup.mappings import difference
 from trueup.plan.holds import HeldStep, hold_over
@@ -117,7 +118,7 @@ class Store:
                 self._drop(tables.manifests, _text(key))
                 self._drop(tables.statuses, _text(key))
             for was, it in pairs:
-                if was is None or (was, was.location) != (it, it.location):
+                if was is None or was.location != it.location or not is_same(was, it):
                     self._put(tables.manifests, key=_text(it.key), sort=type(it).__name__, body=_dump(it))
             for key in declarations.replaced:
                 before, declaration = old.declarations.get(key), new.declarations[key]
