@@ -6,7 +6,6 @@ import subprocess
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -15,14 +14,6 @@ import psutil
 from benchmarks.lab import TRUEUP, Lab, free_port, resident_mib, wait_until, write
 
 _SECRET = "bench"
-
-
-@dataclass(frozen=True)
-class Commit:
-    seconds: float
-    """From the webhook to the first write."""
-    cpu: float
-    """Until the agent has come to rest."""
 
 
 class Agent:
@@ -89,16 +80,15 @@ class Agent:
         self._git("add", *files)
         self._git("commit", "--quiet", "--message=Change")
 
-    def push(self) -> Commit:
-        proxy = self.lab.proxy
+    def push(self) -> float:
+        """Gives the seconds from the webhook to the first write."""
+        proxy, began = self.lab.proxy, time.monotonic()
         proxy.written.clear()
-        cpu, began = self.cpu(), time.monotonic()
         self._git("update-ref", "refs/heads/main", "next")
         self._ask("POST", "/webhook")
         if not proxy.written.wait(60):
             raise TimeoutError(f"a commit led to no write; the log ends:\n{self.log()[-2000:]}")
-        seconds = next(call.at for call in proxy.since(began) if call.is_write) - began
-        return Commit(seconds, self.rest() - cpu)
+        return next(call.at for call in proxy.since(began) if call.is_write) - began
 
     def rest(self) -> float:
         """Wait for a tenth of a second in which it does next to nothing. Gives its CPU time."""

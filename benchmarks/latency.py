@@ -1,6 +1,5 @@
 """A first apply when each call takes as long as it may in a real cloud."""
 
-from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
@@ -11,15 +10,20 @@ from benchmarks.versus import APPLY
 from trueup.reconcile.limits import MOST_AT_ONCE
 
 DELAY = 0.05
-LONGEST_CHAIN = 10
-"""Of calls: one for the account, five for a role, and four for its policy."""
+IAM_CALLS = 550
+"""Five for each role and six for its policy. It is fixed, so that a wasted call cannot raise the floor."""
+LEAST_SECONDS = DELAY * IAM_CALLS / MOST_AT_ONCE
+"""If nothing but the delay took time. The emulator never throttles, so the limit is on calls at once."""
 
 
 def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
     runs = [_apply(lab) for _ in range(rounds)]
-    seconds, least = median(it.seconds for it in runs), median(map(_least_seconds, runs))
-    measured = f"{seconds:.2f} s, where the limits allow {least:.2f} s: {seconds / least:.2f} times"
-    yield Figure("first apply with 50 ms for each call", measured, "within 1.5 times", seconds <= 1.5 * least)
+    if (fewest := min(sum(call.service == "iam" for call in it.calls) for it in runs)) < IAM_CALLS:
+        raise RuntimeError(f"an apply now takes {fewest} calls of IAM, so lower the floor")
+    seconds = median(it.seconds for it in runs)
+    ratio = seconds / LEAST_SECONDS
+    measured = f"{seconds:.2f} s, where the limits allow {LEAST_SECONDS:.2f} s: {ratio:.2f} times"
+    yield Figure("first apply with 50 ms for each call", measured, "within 1.5 times", ratio <= 1.5)
 
 
 def _apply(lab: Lab) -> Run:
@@ -29,9 +33,3 @@ def _apply(lab: Lab) -> Run:
         return lab.run(APPLY, lab.project(workloads.layered()))
     finally:
         lab.proxy.delay = 0
-
-
-def _least_seconds(run: Run) -> float:
-    """If nothing but the delay took any time. The emulator never throttles, so the limit is calls at once."""
-    busiest = max(Counter(call.service for call in run.calls).values())
-    return DELAY * max(LONGEST_CHAIN, busiest / MOST_AT_ONCE)

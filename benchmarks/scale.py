@@ -7,16 +7,19 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import count
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks import workloads
-from benchmarks.agent import Agent, Commit
+from benchmarks.agent import Agent
 from benchmarks.figures import Figure, under
 from benchmarks.lab import TRUEUP, Lab, wait_until
 
 SMALL, LARGE = 1000, 10_000
 INTERVAL = 60
 COMMITS = 15
+KINDS = 3
 
+_ACCEPTED = "commit accepted"
 _serial = count()
 
 EDITS: dict[str, Callable[[], workloads.Files]] = {
@@ -24,6 +27,12 @@ EDITS: dict[str, Callable[[], workloads.Files]] = {
     "a new topic": lambda: workloads.topic(100_000 + next(_serial)),
     "a claim": lambda: workloads.claim(7, f"team-{next(_serial)}"),
 }
+
+
+class Commit(NamedTuple):
+    seconds: float
+    cpu: float
+    """Until the agent has come to rest."""
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -57,8 +66,8 @@ def _at(lab: Lab, size: int) -> Generator[Figure, None, dict[str, float]]:
 
 def _commit(agent: Agent, edit: Callable[[], workloads.Files]) -> Commit:
     agent.prepare(edit())
-    agent.rest()
-    return agent.push()
+    cpu = agent.rest()
+    return Commit(agent.push(), agent.rest() - cpu)
 
 
 def _quiet_interval(agent: Agent, size: int) -> Iterator[Figure]:
@@ -79,7 +88,8 @@ def _quiet_interval(agent: Agent, size: int) -> Iterator[Figure]:
     writes = sum(it.is_write for it in calls)
     spread = len({int(it.at - began) for it in calls})
     measured = f"{len(calls)} calls, 1 for {size / len(calls):.0f} resources, in {spread} different seconds"
-    yield Figure(f"{size:,}: a sweep", measured, "at most 1 for 20", len(calls) * 20 <= size)
+    holds = len(calls) * 20 <= size and spread >= KINDS
+    yield Figure(f"{size:,}: a sweep", measured, "at most 1 for 20, spread", holds)
     measured = f"{writes} to the cloud, {'some' if written else 'none'} to the state"
     yield Figure(f"{size:,}: writes in a sweep", measured, "none", not (writes or written))
 
@@ -103,17 +113,13 @@ def _watching_state(agent: Agent) -> Iterator[Callable[[], bool]]:
 
 
 def _during_sweeps(agent: Agent, size: int) -> Iterator[Figure]:
-    """A commit just as each kind's listing begins."""
-    proxy, seconds = agent.lab.proxy, []
-    waiting = {"ListTopics", "GetAccountAuthorizationDetails", "GET"}
-    while waiting:
+    """One commit after another for a whole interval, so that some meet each part of each sweep."""
+    end, seconds = time.monotonic() + INTERVAL, []
+    while time.monotonic() < end:
         agent.prepare(EDITS["a bucket's tag"]())
-        agent.rest()
-        seen = len(proxy.calls)
-        wait_until(lambda: any(it.action in waiting for it in proxy.calls[seen:]), "a sweep", pause=0.005)  # noqa: B023
-        waiting -= {it.action for it in proxy.calls[seen:]}
-        seconds.append(agent.push().seconds)
-    yield under(f"{size:,}: a commit during a sweep, at worst", max(seconds), 0.5, "s")
+        time.sleep(0.3)
+        seconds.append(agent.push())
+    yield under(f"{size:,}: the slowest of {len(seconds)} commits among sweeps", max(seconds), 0.5, "s")
 
 
 def _commands(agent: Agent, size: int) -> Iterator[Figure]:
@@ -133,7 +139,7 @@ def _commands(agent: Agent, size: int) -> Iterator[Figure]:
 def _wear(agent: Agent) -> Iterator[Figure]:
     """After a restart. Only here is a setting changed, since fifty sweeps would take fifty minutes."""
     proxy, edits = agent.lab.proxy, list(EDITS.values())
-    began, readings = time.monotonic(), []
+    began, readings, accepted = time.monotonic(), [], agent.log().count(_ACCEPTED)
     with agent.running("--drift-interval=8s"):
 
         def sweeps() -> int:
@@ -144,6 +150,7 @@ def _wear(agent: Agent) -> Iterator[Figure]:
             # Edits alone, so that the repository keeps its size.
             agent.prepare(edits[number % 2 * 2]())
             agent.push()
+            time.sleep(0.5)
             if number % 10 == 9:
                 agent.metric("queue_depth")
                 readings.append(agent.memory())
@@ -151,4 +158,8 @@ def _wear(agent: Agent) -> Iterator[Figure]:
     early, late = median(readings[2:7]), median(readings[-5:])
     measured = f"{early:.0f} MiB at first, {late:.0f} MiB at last, {max(readings):.0f} MiB at most"
     holds = late <= early * 1.03 and max(readings) < 300
-    yield Figure(f"{LARGE:,}: over 200 commits and {sweeps()} sweeps", measured, "flat, under 300 MiB", holds)
+    # The restart accepts the head once more.
+    commits = agent.log().count(_ACCEPTED) - accepted - 1
+    yield Figure(
+        f"{LARGE:,}: over {commits} commits and {sweeps()} sweeps", measured, "flat, under 300 MiB", holds
+    )

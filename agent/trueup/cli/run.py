@@ -19,6 +19,7 @@ log = structlog.get_logger()
 
 REPORT_EVERY = 15.0
 REJOIN_EVERY = 1.0
+_M_ARENA_MAX = -8
 
 
 def run_once(setup: Setup, timeout: float) -> int:
@@ -32,6 +33,7 @@ def run_once(setup: Setup, timeout: float) -> int:
 
 
 def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
+    _share_one_heap()
     service = _Service(setup)
     with _signalled() as is_signalled, closing(service):
         # First, so that a mistake in the flags or the state stops the agent before it takes a port.
@@ -41,6 +43,14 @@ def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
             log.info("started", source=agent.source.origin, owner=owner, listen=f"{listen[0]}:{port}")
             service.run(is_signalled)
     log.info("stopped")
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, which would stay as large as the largest listing that it has read."""
+    import ctypes
+
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_ARENA_MAX, 1)
 
 
 class _Service:
