@@ -114,10 +114,11 @@ def effects(wanted: Any, live: Any, after: Any, applied: Any) -> list[FieldChang
             paths.add(path)
         elif in_list or is_removed:
             # Part of something that is written whole. Anything else is a default, or a webhook's doing.
-            paths.add(
-                next(path[:n] for n in reversed(range(len(path))) if get_path(wanted, path[:n]) is not None)
-                or path
+            whole = next(
+                path[:n] for n in reversed(range(len(path))) if get_path(wanted, path[:n]) is not None
             )
+            # Shown whole, a spec would seem to lose all that the server has filled in, such as an address.
+            paths.add(path if whole in ((), ("spec",)) else whole)
     return [
         FieldChange(
             path=path, old=get_path(live, path), new=_first(get_path(wanted, path), get_path(after, path))

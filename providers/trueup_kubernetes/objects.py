@@ -84,6 +84,10 @@ class Object(Kind[ObjectFields, "Cluster"]):
             values={"manifest": secrecy.shown(without_bookkeeping(live), manifest)},
             uid=live["metadata"]["uid"],
             changes=(),
+            warnings=tuple(
+                f"the cluster will delete it with its owner {it['kind']}/{it['name']}, whatever Git says"
+                for it in live["metadata"].get("ownerReferences", ())
+            ),
             raw=as_read(live),
         )
         if live["metadata"].get("deletionTimestamp"):

@@ -209,7 +209,8 @@ def _describe(
     fields, mark = _shown(facts, changes), tag_of(facts.kind, found, RESOURCE_TAG)
 
     def change(action: Action, reason: str) -> Change:
-        return Change.of(action, manifest, reason, fields=fields, warnings=tuple(_dropped(facts, changes)))
+        warnings = (*_dropped(facts, changes), *found.warnings)
+        return Change.of(action, manifest, reason, fields=fields, warnings=warnings)
 
     # Without leave to mark it, an adoption is news only once.
     is_news = bool(marking) or record is None

@@ -180,9 +180,8 @@ class Confinement:
             if (mark := tag_of(facts.kind, found, tag)) and facts.kind.schema.tags_path:
                 values = with_path(values, (*facts.kind.schema.tags_path, tag), mark)
         due = found.deletion_due and "(not shown)"
-        return replace(
-            found, values=values, status=self._passed_on(facts, found), changes=None, deletion_due=due
-        )
+        status = self._passed_on(facts, found)
+        return replace(found, values=values, status=status, changes=None, warnings=(), deletion_due=due)
 
     def _passed_on(self, facts: Facts, found: Found) -> dict[str, Any]:
         """Some references take a field, such as a VPC's addresses. Only those of the base get it."""

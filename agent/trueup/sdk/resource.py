@@ -118,6 +118,8 @@ class Found:
     """For a kind that computes its own diff. None leaves the comparing to the engine."""
     losses: tuple[Loss, ...] = ()
     """What making those changes would cost, for a kind whose `updates_destroy`."""
+    warnings: tuple[str, ...] = ()
+    """What to know before adopting or changing it. Shown with any such change, and stored."""
     blank: bool = False
     """It does not exist after all. `changes` say what it will be, and `losses` that it did exist."""
     unfinished: tuple[FieldChange, ...] = ()

@@ -114,6 +114,20 @@ def test_defaults_spellings_and_the_fields_of_others_are_no_drift(trueup, kube):
     assert ours["env"][0]["value"] == "\U0001f44b\x85 yes"
 
 
+def test_a_plan_does_not_say_that_a_service_loses_the_address_that_it_keeps(trueup, kube):
+    def service(sort):
+        return {"web.yaml": held(kube.core("Service", "web", spec={"type": sort, "ports": [{"port": 80}]}))}
+
+    trueup.push(service("NodePort"))
+    trueup.repo.commit(service("ClusterIP"))
+
+    assert planned(trueup)[2] == {
+        "manifest.spec.externalTrafficPolicy": None,
+        "manifest.spec.ports[0]": {"port": 80},
+        "manifest.spec.type": "ClusterIP",
+    }
+
+
 def test_an_immutable_field_blocks_and_a_mistake_is_told_in_the_plan(trueup, kube):
     trueup.push({"web.yaml": held(kube.deployment())})
     before = kube.get(kube.deployment())

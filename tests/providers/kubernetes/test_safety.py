@@ -80,6 +80,15 @@ def test_what_is_not_ours_is_left_alone(trueup, kube):
     assert sorted(trueup.names("orphans")) == ["marked", "unmarked"]
 
 
+def test_adopting_what_has_an_owner_in_the_cluster_comes_with_a_warning(trueup, kube):
+    owner = {"apiVersion": "example.org/v1", "kind": "App", "name": "shop", "uid": "1"}
+    kube.apply(kube.core("ConfigMap", "owned", metadata={"ownerReferences": [owner]}))
+    trueup.repo.commit({"bystander.yaml": held(kube.core("ConfigMap", "owned"), annotations=named("owned"))})
+
+    (change,) = trueup.plan()["changes"]
+    assert change["warnings"] == ["the cluster will delete it with its owner App/shop, whatever Git says"]
+
+
 def test_no_write_reaches_an_object_other_than_the_one_that_was_read(kube):
     cluster = provider.connect(
         {"credentials": {"source": "Secret"}}, {"credentials.secretRef": kube.kubeconfig("applier")}

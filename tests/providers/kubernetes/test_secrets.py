@@ -124,6 +124,8 @@ def test_a_pull_request_shows_our_changes_and_nothing_of_what_is_not_ours(trueup
     )
     theirs = kube.core("ConfigMap", "theirs", data={"a": "confidential"})
     kube.apply(theirs)
+    owner = {"apiVersion": "example.org/v1", "kind": "App", "name": "confidential", "uid": "1"}
+    kube.edit(theirs, {"metadata": {"ownerReferences": [owner]}})
     kube.apply(kube.core("Secret", "private", stringData={"a": "confidential"}))
 
     comment = propose({"route.yaml": held(kube.route(hostnames=["new.example.org"]))})
