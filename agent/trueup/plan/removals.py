@@ -181,7 +181,8 @@ def predecessors(removals: Iterable[Removal], kind: AnyKind, manifest: Managed) 
 
 
 def hold_replacement(key: Key, replaced: Sequence[Record]) -> HeldStep:
-    reason = f"creates an empty {key} while {listing(record.key for record in replaced)} is removed"
+    verb = "is" if len(replaced) == 1 else "are"
+    reason = f"creates an empty {key} while {listing(record.key for record in replaced)} {verb} removed"
     return held_creation(key, reason, ",".join(sorted({record.commit for record in replaced})))
 
 
