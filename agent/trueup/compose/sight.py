@@ -99,7 +99,7 @@ class Sight:
                 connection = to_come | connection
         if seen is None:
             return Resource(body=child.body) if self.eager else None
-        if child.kind.schema.embeds:
+        if child.kind.schema.embeds or child.kind.runs_code:
             self.hid_secrets |= SECRET_PLACEHOLDER in str(seen.at_provider)
         if self.mode is Mode.REAL:
             seen = self._revealed(child.key, seen)

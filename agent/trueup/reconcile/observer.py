@@ -232,7 +232,10 @@ class Observer:
         self.secrets(kind, merge(record.manifest.initial_values, record.values))
         for it in record.concealed:
             self.vault.reveal(it.fingerprint or "")
-        cloud = self.cloud(record.place.kind_id, config and desired.configs.get(config.key, config))
+        # Nothing tells which account code leads to, so it keeps the config that it was last applied with.
+        if config and not kind.runs_code:
+            config = desired.configs.get(config.key, config)
+        cloud = self.cloud(record.place.kind_id, config)
         account = kind.account(applied_resource(kind, record)) or cloud.account
         if account != record.place.account:
             raise Rejected(

@@ -1,6 +1,7 @@
 """A module laid out in a scratch folder with all that it needs, and its saved plan."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from trueup_tofu.workspace.scratch import Scratch
 from trueup_tofu.workspace.sources import code_in, install_modules, lay_out_mirror
 
 _DEFAULT = "default"
+_TESTS = (".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".tofutest.json")
+_ENCRYPTS = re.compile(rb'(?m)^\s*key_provider\s+"|"key_provider"\s*:')
 _NOT_FOUND = ("Failed to query available provider packages", "Failed to resolve provider packages")
 
 
@@ -89,6 +92,12 @@ class Bench:
 
     def use_locally(self, state: State) -> None:
         """Plan against this state, and leave any backend alone."""
+        # Its outputs and its objects could not be read from the file, and would seem to be gone.
+        if any(_ENCRYPTS.search(it.read_bytes()) for it in code_in(self._root)):
+            raise sdk.Rejected(
+                "an `encryption` block can be honoured only for a state that a backend has already;"
+                " take it out, or begin the state there yourself"
+            )
         self.tofu.variables.pop("TF_WORKSPACE", None)
         if self.backend:
             self._write(self._root / "zzz_trueup_override.tf", 'terraform {\n  backend "local" {}\n}\n')
@@ -131,7 +140,9 @@ class Bench:
                 top / ("main.tf.json" if fields.inline_format == "JSON" else "main.tf"), fields.module
             )
         for name, content in self._resource.supplies.files.items():
-            self._write(top / name, content)
+            # Nothing runs a module's tests, and `init` would ask for the modules and plugins that they use.
+            if not name.endswith(_TESTS):
+                self._write(top / name, content)
         # To OpenTofu, a folder with no code asks for everything to be destroyed.
         if not code_in(self._root):
             raise sdk.Rejected(f"the folder {Path(fields.folder or '', fields.root)} has no .tf file")

@@ -104,7 +104,9 @@ def events(log: str) -> Iterator[dict[str, Any]]:
 
 def cause(log: str, errors: str, secrets: Secrets, folder: Path) -> str:
     """The same for the same failure, and never with the source lines or the values that OpenTofu quotes."""
-    told = [_from_event(it) for it in events(log) if it.get("@level") == "error" and "diagnostic" in it]
+    failures = [it for it in events(log) if it.get("@level") == "error"]
+    # What goes wrong with a backend comes as a bare message.
+    told = [_from_event(it) for it in failures if "diagnostic" in it] or [it["@message"] for it in failures]
     causes = list(dict.fromkeys(told or _from_text(errors))) or ["it gave no reason"]
     # Masked before it is cut, so that no part of a secret is left.
     shown = [_tidied(secrets.masked(it), folder) for it in causes[:_MOST_ERRORS]]

@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from trueup import sdk
+from trueup_tofu.workspace.data import holds_data
 from trueup_tofu.workspace.hiding import HIDDEN, Secrets, marked_texts, texts_in
 from trueup_tofu.workspace.keeping import State
 
@@ -64,8 +65,14 @@ class Judged:
                 yield self._loss(f"{verb} {copy}{self._address(it)}", it)
             elif it["address"] in in_doubt and it["change"]["actions"] == ["create"]:
                 yield self._loss(f"may create {self._address(it)} a second time, since {why}", it, occasion)
+        creates = set(self.creates)
         for it in self._plan.get("resource_drift", ()):
-            if it["mode"] == "managed" and it["change"]["actions"] == ["delete"]:
+            if it["mode"] != "managed" or it["change"]["actions"] != ["delete"]:
+                continue
+            # Safety rule 4: an empty database must not quietly take a full one's place.
+            if holds_data(it["type"]) and it["address"] in creates:
+                yield self._loss(f"creates an empty {self._address(it)}, which existed and has vanished", it)
+            else:
                 what = f"forgets {self._address(it)}, which it no longer finds"
                 yield self._loss(what, it, vanished=True)
 

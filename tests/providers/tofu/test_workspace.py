@@ -92,17 +92,19 @@ def test_a_folder_is_run_as_the_commit_has_it(trueup, tofu):
         "app.yaml": workspace("./tf", fields={"entrypoint": "prod"}, deletionPolicy="Delete"),
         "tf/prod/main.tf": 'module "m" { source = "../common/" }\noutput "said" { value = module.m.said }\n',
         "tf/common/main.tf": thing("a") + 'output "said" { value = file("${path.module}/words.txt") }\n',
+        "tf/prod/tests/a.tftest.hcl": 'run "setup" {\n module { source = "./tests/setup" }\n}\n',
         "words.txt": "hello",
     }
     (trueup.repo.path / "tf/common").mkdir(parents=True)
     (trueup.repo.path / "tf/common/words.txt").symlink_to("../../words.txt")
-    trueup.push(files)
+    trueup.push(files | {"config.json": config()})
     assert outputs(trueup) == {"said": "hello"}
     trueup.push({"words.txt": "goodbye"})
     assert outputs(trueup) == {"said": "goodbye"}
 
-    # The folder leaves with the manifest, and the destroy still has it.
-    trueup.repo.commit(dict.fromkeys(files))
+    # The folder leaves with the manifest, and the destroy still has it. Nor is it led to another account.
+    elsewhere = config(configuration='module "account" { source = "./another" }')
+    trueup.repo.commit(dict.fromkeys(files) | {"config.json": elsewhere})
     assert "it destroys module.m.terraform_data.a" in trueup.plan()["changes"][0]["warnings"]
     out = trueup.once(status=3).out
     assert "destroys the data in Workspace/app" in out
@@ -195,7 +197,11 @@ def test_a_failed_apply_keeps_what_it_made_and_hides_the_secret(trueup, tofu, tm
 
 def test_what_cannot_be_run_is_refused_with_its_cause(trueup, tofu):
     calls = 'module "m" {{ source = "{}" }}'.format
+    down = 'terraform {\n backend "http" {\n address = "http://127.0.0.1:9"\n retry_max = 0\n}\n}'
+    key = f'key_provider "pbkdf2" "k" {{ passphrase = "{PASSWORD}" }}'
     cases = {
+        "down": (down, "connection refused"),
+        "encrypted": (f"terraform {{\n encryption {{\n {key}\n}}\n}}", "a state that a backend has already"),
         "remote": (calls("git::http://127.0.0.1:9/m.git"), "the module m has a remote source"),
         "outside": (calls("../m"), "the module m lies outside the Workspace's folder"),
         "plugin": ('resource "random_id" "a" {}', "providers come only from --plugin-dir"),
@@ -245,6 +251,20 @@ def test_a_composition_passes_its_outputs_on(trueup, tofu, moto):
     sns = moto.client("sns")
     (made,) = sns.list_topics()["Topics"]
     assert sns.get_topic_attributes(TopicArn=made["TopicArn"])["Attributes"]["DisplayName"] == "ORDERS"
+
+
+def test_the_placeholder_for_an_output_is_not_passed_on_as_its_value(trueup, tofu, moto):
+    trueup.put_secret("default/given/env", PASSWORD)
+    given = {"env": [{"name": "TF_VAR_w", **secret_ref("env")}]}
+    first = workspace('variable "w" {}\noutput "title" { value = "the ${var.w}" }', fields=given)
+    required = {"policy": {"fromFieldPath": "Required"}}
+    resources = patches(
+        patched("module", first, up("status.atProvider.outputs.title", "status.title")),
+        patched("topic", topic("t"), copy("status.title", "spec.forProvider.displayName", **required)),
+    )
+    out = trueup.push({**api(resources, READY), "shop.yaml": claim("shop")}, status=1).out
+    assert "it reads a secret from a status" in out
+    assert moto.writes == []
 
 
 def test_a_secret_that_a_composition_passes_between_two_stays_hidden(trueup, tofu):

@@ -4,12 +4,16 @@ from contextlib import closing
 
 import pytest
 
+from tests.providers.kubernetes.driver import body, held
 from tests.support.loading import error, resources
 from tests.support.workspaces import config, thing, workspace
 from trueup.catalog import Catalog
 from trueup.compose.loader import Loader
 from trueup.source.directory import DirectorySource
 from trueup.source.git import GitSource
+from trueup_tofu.workspace.hiding import Secrets
+from trueup_tofu.workspace.judging import Judged
+from trueup_tofu.workspace.keeping import State
 
 SECRET = {"name": "s", "key": "k"}
 
@@ -125,3 +129,30 @@ def test_a_folder_that_cannot_be_copied_whole_refuses_the_commit(repo, source, l
         "holds a.tfstate: a state has secrets, and belongs in the secret store or a backend",
         "has the symlink link, which leads out of the tree",
     ]
+
+
+def test_a_secret_that_an_object_holds_is_not_copied_with_the_folder(repo, source, load):
+    secret = held(body("v1", "Secret", "keys", "shop", stringData={"a": "hunter22"}))
+    repo.commit({"infra/a.yaml": workspace("./infra/tf"), "infra/tf/keys.yaml": secret})
+
+    (problem,) = load(source).errors
+    assert "holds Object/keys, and a copy of the folder is kept in the state" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("type_", "is_drift"),
+    [
+        *((it, False) for it in ("aws_db_instance", "aws_dynamodb_table", "aws_kms_key", "aws_rds_cluster")),
+        *((it, False) for it in ("google_sql_database_instance", "azurerm_key_vault_secret")),
+        *((it, True) for it in ("aws_route_table", "aws_instance", "aws_sqs_queue", "aws_db_subnet_group")),
+    ],
+)
+def test_data_that_has_vanished_from_a_module_is_not_mere_drift(type_, is_drift):
+    def step(action):
+        return {"address": f"{type_}.a", "type": type_, "mode": "managed", "change": {"actions": [action]}}
+
+    plan = {"resource_changes": [step("create")], "resource_drift": [step("delete")]}
+    (loss,) = Judged(plan, State.new(), Secrets(), is_veiled=False).losses(frozenset(), "", "")
+
+    assert loss.vanished == is_drift
+    assert is_drift or loss.what == f"creates an empty {type_}.a, which existed and has vanished"
