@@ -18,6 +18,7 @@ from trueup_tofu.workspace.sources import code_in, install_modules, lay_out_mirr
 _DEFAULT = "default"
 _TESTS = (".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".tofutest.json")
 _ENCRYPTS = re.compile(rb'(?m)^\s*key_provider\s+"|"key_provider"\s*:')
+_LOCKED = re.compile(r"Error loading state: .*(\block|already exists)")
 _NOT_FOUND = ("Failed to query available provider packages", "Failed to resolve provider packages")
 
 
@@ -130,6 +131,9 @@ class Bench:
                 raise sdk.Rejected(
                     f"providers come only from --plugin-dir, with no download. {error}"
                 ) from None
+            # Workspaces that share a new backend all try to begin its default state, and one of them wins.
+            if _LOCKED.search(str(error)):
+                raise sdk.Throttled(f"its backend is locked for now. {error}") from None
             raise
 
     def _lay_out_module(self) -> None:
