@@ -87,7 +87,7 @@ def show_plan(
 def _from_state(common: Common) -> tuple[Before | None, str | None]:
     try:
         with open_state(common) as store:
-            return before_in(store), store.settings().owner
+            return before_in(store), store.settings().owner or common.owner
     except NoState:
         return None, common.owner
 
