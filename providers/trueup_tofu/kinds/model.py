@@ -9,7 +9,7 @@ from trueup import sdk
 from trueup_tofu.kinds import facts
 from trueup_tofu.kinds.fields import SECRET_REF, resource_schema, with_secrets
 from trueup_tofu.kinds.naming import naming_of
-from trueup_tofu.kinds.risks import LOCAL_FILES
+from trueup_tofu.kinds.risks import LOCAL_FILES, SECRET_OUTPUTS
 from trueup_tofu.protocol.schema import Attribute, Block, TypeSchema
 from trueup_tofu.protocol.values import UNKNOWN, Object
 from trueup_tofu.spelling import by_field, camel, from_plugin, is_json
@@ -21,7 +21,8 @@ _COPIES = ("tags_all", "effective_labels", "terraform_labels", "effective_annota
 class Model:
     def __init__(self, known: facts.Known, schema: TypeSchema) -> None:
         self.type, self.plugin, self.version = known.type, known.plugin, schema.version
-        self.block = with_secrets(schema.block, known.secrets)
+        unmarked = (tuple(it.split(".")) for it in SECRET_OUTPUTS.get(self.type, ()))
+        self.block = with_secrets(schema.block, [*known.secrets, *unmarked])
         self.naming = naming_of(known, TypeSchema(schema.version, self.block, schema.identity))
         self._links = known.links
 

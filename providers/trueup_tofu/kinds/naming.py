@@ -11,16 +11,41 @@ from trueup_tofu.spelling import by_field
 
 # Import ids of types that declare no identity, or one that a manifest cannot fill.
 _RECIPES = {
+    "aws_api_gateway_stage": "{rest_api_id}/{stage_name}",
+    "aws_cloudtrail": "arn:{partition}:cloudtrail:{region}:{account}:trail/{name}",
     "aws_cloudwatch_event_bus": "{name}",
     "aws_cloudwatch_event_rule": "{event_bus_name}/{name}",
+    "aws_cloudwatch_log_account_policy": "{policy_name}:{policy_type}",
     "aws_cloudwatch_log_stream": "{log_group_name}:{name}",
+    "aws_codebuild_project": "arn:{partition}:codebuild:{region}:{account}:project/{name}",
+    "aws_codepipeline_webhook": "arn:{partition}:codepipeline:{region}:{account}:webhook:{name}",
     "aws_ecs_cluster": "{name}",
     "aws_glue_catalog_database": "{account}:{name}",
+    "aws_glue_catalog_table": "{account}:{database_name}:{name}",
+    "aws_glue_connection": "{account}:{name}",
     "aws_iam_group": "{name}",
+    "aws_iam_saml_provider": "arn:{partition}:iam::{account}:saml-provider/{name}",
     "aws_kinesis_stream": "{name}",
     "aws_lambda_alias": "{function_name}/{name}",
     "aws_sfn_activity": "arn:{partition}:states:{region}:{account}:activity:{name}",
     "aws_sfn_state_machine": "arn:{partition}:states:{region}:{account}:stateMachine:{name}",
+}
+# These declare an identity, and refuse every import.
+_NOT_IMPORTED = ("aws_acm_certificate_validation", "aws_iot_logging_options")
+# What a name is unique within, where the references suggest a field that may change, or miss the parent.
+_SCOPES: dict[str, tuple[str, ...]] = {
+    "aws_accessanalyzer_archive_rule": ("analyzer_name",),
+    "aws_cloudwatch_event_api_destination": (),
+    "aws_glue_crawler": (),
+    "aws_identitystore_user": ("identity_store_id",),
+    "aws_lex_bot_alias": ("bot_name",),
+    "aws_memorydb_cluster": (),
+    "aws_sagemaker_endpoint": (),
+    "azurerm_lb_nat_pool": ("loadbalancer_id",),
+    "azurerm_lb_nat_rule": ("loadbalancer_id",),
+    "azurerm_management_group_policy_assignment": ("management_group_id",),
+    "azurerm_resource_group_policy_assignment": ("resource_group_id",),
+    "azurerm_subscription_policy_assignment": ("subscription_id",),
 }
 _DEFAULTS = {"event_bus_name": "default"}
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
@@ -79,7 +104,7 @@ def naming_of(known: facts.Known, schema: TypeSchema) -> Naming:
     attributes, ambient = schema.block.attributes, _AMBIENT.get(known.plugin, set())
     name, recipe = _name_attribute(known, schema), _RECIPES.get(known.type)
     # These two plugins' identities have not been seen to work, so they only count as guesses.
-    trusted = known.plugin not in ("azurerm", "google")
+    trusted = known.plugin not in ("azurerm", "google") and known.type not in _NOT_IMPORTED
     usual: dict[str, Any] = {"plugin": known.plugin, "attribute": name, "identity": schema.identity}
     if recipe:
         key = tuple(it for it in _fields_of(recipe) if it not in ambient)
@@ -116,6 +141,8 @@ def _name_attribute(known: facts.Known, schema: TypeSchema) -> str | None:
 
 def _scope(known: facts.Known, schema: TypeSchema, name: str) -> list[str]:
     """What a name is unique within. Too little refuses two namesakes; too much could take one for two."""
+    if known.type in _SCOPES:
+        return list(_SCOPES[known.type])
     attributes = by_field(schema.block)
     targets = {
         attributes[it.path[0]].name: it.target.partition(".")[0]

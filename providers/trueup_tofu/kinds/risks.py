@@ -1,4 +1,4 @@
-"""What a schema does not say of a type: whether it holds data, and which of its fields guard it."""
+"""What a schema does not say of a type: whether it holds data, which fields guard it, and which leak."""
 
 import re
 
@@ -50,10 +50,14 @@ FREE_OF_DATA = frozenset(
 """Their manifest says all that there is to them. The deletion of any other type is held."""
 
 LOCAL_FILES = {
+    "aws_connect_contact_flow": "filename",
+    "aws_connect_contact_flow_module": "filename",
+    "aws_gamelift_script": "zip_file",
     "aws_lambda_function": "filename",
     "aws_lambda_layer_version": "filename",
     "aws_s3_bucket_object": "source",
     "aws_s3_object": "source",
+    "azurerm_function_app_flex_consumption": "zip_deploy_file",
     "azurerm_linux_function_app": "zip_deploy_file",
     "azurerm_linux_web_app": "zip_deploy_file",
     "azurerm_linux_web_app_slot": "zip_deploy_file",
@@ -64,6 +68,27 @@ LOCAL_FILES = {
     "google_storage_bucket_object": "source",
 }
 """These would upload a file of the agent's machine, such as a secret, and are refused."""
+
+SECRET_OUTPUTS = {
+    "aws_media_package_channel": ("hls_ingest.ingest_endpoints.password",),
+    "aws_ssm_activation": ("activation_code",),
+    "azurerm_app_configuration": tuple(
+        f"{rank}_{use}_key.{part}"
+        for rank in ("primary", "secondary")
+        for use in ("read", "write")
+        for part in ("connection_string", "secret")
+    ),
+    "azurerm_data_factory_integration_runtime_self_hosted": (
+        "primary_authorization_key",
+        "secondary_authorization_key",
+    ),
+    "azurerm_function_app": ("site_credential.password",),
+    "azurerm_function_app_slot": ("site_credential.password",),
+    "google_compute_interconnect_attachment": ("pairing_key",),
+    "google_eventarc_channel": ("activation_token",),
+    "google_identity_platform_config": ("sign_in.hash_config.signer_key",),
+}
+"""Credentials that the cloud makes, and that neither the plugin's schema nor Upbound marks as sensitive."""
 
 _STICKY = re.compile(r"protect|retention|retain|encrypt|kms|public|backup|versioning|snapshot|skip_destroy")
 _PROTECTS = re.compile(

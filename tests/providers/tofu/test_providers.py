@@ -178,4 +178,4 @@ def test_the_types_that_are_singled_out_are_upbounds():
         for service in facts.services_of(plugin)
         for it in facts.kinds_of(plugin, service).values()
     }
-    assert {*risks.FREE_OF_DATA, *risks.LOCAL_FILES} - types == set()
+    assert {*risks.FREE_OF_DATA, *risks.LOCAL_FILES, *risks.SECRET_OUTPUTS} - types == set()

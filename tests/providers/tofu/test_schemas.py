@@ -134,6 +134,24 @@ def test_a_native_kind_wins_and_a_local_file_is_refused(catalog):
     assert "source" in catalog["s3.aws/Object"].kind.schema.model.unsupported
 
 
+def test_a_credential_that_the_plugin_does_not_mark_is_not_shown(catalog):
+    model = catalog["web.azure/FunctionApp"].kind.described
+    state = {"id": "a", "site_credential": [{"username": "deploy", "password": "hush-hush"}]}
+    shown = str(model.shown(state))
+    assert ("deploy" in shown, "hush" in shown) == (True, False)
+    assert model.connection(state) == {"attribute.site_credential.0.password": "hush-hush"}
+
+
+def test_a_name_is_unique_within_its_parent_and_not_within_what_may_change(catalog):
+    keys = {
+        "apigateway.aws/Stage": ("rest_api_id", "stage_name"),
+        "memorydb.aws/Cluster": ("name",),
+        "network.azure/LoadBalancerNatRule": ("loadbalancer_id", "name"),
+        "sagemaker.aws/Endpoint": ("name",),
+    }
+    assert {it: catalog[it].kind.described.naming.key for it in keys} == keys
+
+
 def test_the_azure_settings_fit_the_plugin():
     def unknown(block, settings):
         for name, value in settings.items():
