@@ -1,6 +1,8 @@
 """A kind that `reviews` has the last word on what differs, and on what cannot change in place."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from trueup.manifests.resolve import merge
 from trueup.plan.changes import Action
@@ -9,7 +11,11 @@ from trueup.plan.facts import Facts
 from trueup.plan.present import changes_wanted
 from trueup.plan.secret_fields import HIDDEN, changed_secrets
 from trueup.reconcile.concealment import revealed, revealed_patch
-from trueup.sdk import Connection, FieldChange, format_path, get_path
+from trueup.sdk import Connection, FieldChange, Patch, Path, Rejected, Resource, format_path, get_path
+
+
+class Objection(Rejected):
+    """The read went well, and it is the manifest that the kind will not have."""
 
 
 def reviewed(cloud: Connection, facts: Facts) -> Facts:
@@ -21,11 +27,11 @@ def reviewed(cloud: Connection, facts: Facts) -> Facts:
     values = facts.resource.values if found else merge(facts.initial, facts.values)
     resource = replace(facts.resource, values=revealed(facts, values), secrets=facts.secrets)
     if found is None:
-        facts.kind.review(cloud, resource, None)
+        _verdicts(cloud, facts, resource, None)
         return facts
 
     proposed = {it.path: it for it in changes_wanted(facts, found)}
-    verdicts = facts.kind.review(cloud, resource, revealed_patch(facts, proposed.values()))
+    verdicts = _verdicts(cloud, facts, resource, revealed_patch(facts, proposed.values()))
     # These are added whatever the kind says, since the cloud may show nothing of them.
     resent = {it.path for it in changed_secrets(facts)}
     changes = []
@@ -39,3 +45,12 @@ def reviewed(cloud: Connection, facts: Facts) -> Facts:
         if immutable or path not in resent:
             changes.append(replace(proposed.get(path, change), immutable=immutable))
     return replace(facts, found=replace(found, changes=tuple(changes)))
+
+
+def _verdicts(
+    cloud: Connection, facts: Facts, resource: Resource[Any], patch: Patch | None
+) -> Mapping[Path, bool]:
+    try:
+        return facts.kind.review(cloud, resource, patch)
+    except Rejected as error:
+        raise Objection(str(error)) from None

@@ -19,6 +19,7 @@ from trueup.reconcile.jobs import Sweep, lane_of
 from trueup.reconcile.limits import MOST_AT_ONCE
 from trueup.reconcile.listing import can_list, cleared, completed, is_enough, list_together
 from trueup.reconcile.observer import Observer, Outputs, at_provider, current_record
+from trueup.reconcile.review import Objection
 from trueup.sdk import CloudError, Found, Throttled
 from trueup.spelling import listing
 
@@ -135,7 +136,8 @@ class _Examiner:
         try:
             facts = self.retrying.copy()(observer.examine, key, self.desired, self.ledger, self.outputs)
         except Exception as error:
-            change = blocked(manifest, f"it could not be read: {observer.vault.mask(str(error))}")
+            what = "its manifest is refused" if isinstance(error, Objection) else "it could not be read"
+            change = blocked(manifest, f"{what}: {observer.vault.mask(str(error))}")
             return Finding(
                 decision=Decision(change=None if manifest.paused else change), failed=not manifest.paused
             )

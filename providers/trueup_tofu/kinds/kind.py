@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from trueup import sdk
 from trueup_tofu import sessions
-from trueup_tofu.failures import explained, is_refusal
+from trueup_tofu.failures import explained, is_refusal, objection
 from trueup_tofu.kinds import facts, risks
 from trueup_tofu.kinds.finding import Finder
 from trueup_tofu.kinds.keeping import Kept, Memo, put_away, taken_out
@@ -130,7 +130,8 @@ class PluginKind(sdk.Kind[sdk.Fields, sdk.PluginAccess]):
     ) -> Mapping[sdk.Path, bool]:
         with self._plugin(cloud, resource) as plugin:
             if patch is None:
-                plugin.validate(self.described.type, self.described.config(resource))
+                if wrong := plugin.objections(self.described.type, self.described.config(resource)):
+                    raise objection(wrong)
                 return {}
             update = Update(plugin, self.described, resource, patch)
             update.validate()

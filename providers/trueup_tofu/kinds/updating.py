@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from trueup import sdk
+from trueup_tofu.failures import objection
 from trueup_tofu.kinds.fields import SECRET_REF
 from trueup_tofu.kinds.keeping import Kept
 from trueup_tofu.kinds.model import Model
-from trueup_tofu.protocol.client import Planned, Plugin, PluginError
+from trueup_tofu.protocol.client import Planned, Plugin
 from trueup_tofu.protocol.schema import Attribute, Block, Type
 from trueup_tofu.protocol.values import UNKNOWN, Object, map_objects, same
 from trueup_tofu.spelling import by_field, camel
@@ -51,12 +52,9 @@ class Update:
             for name, value in (self.plan.config or {}).items()
             if name in given or self._model.block.attributes[name].required
         }
-        try:
-            if changed:
-                self._plugin.validate(self._model.type, config)
-        except PluginError as error:
-            if relevant := [it for it in error.diagnostics if it.path[:1] and it.path[0] in changed]:
-                raise PluginError(relevant) from None
+        wrong = self._plugin.objections(self._model.type, config) if changed else ()
+        if relevant := [it for it in wrong if it.path[:1] and it.path[0] in changed]:
+            raise objection(relevant)
 
     def _given(self) -> Object:
         values = self._resource.values

@@ -103,6 +103,13 @@ class Plugin:
         prepared = self._call(wire.PREPARE, config=config).config
         self._call(wire.CONFIGURE, version="1.11.0", config=prepared if prepared.msgpack else config)
 
+    def objections(self, kind: str, config: Mapping[str, Any]) -> tuple[Diagnostic, ...]:
+        try:
+            self.validate(kind, config)
+        except PluginError as error:
+            return error.diagnostics
+        return ()
+
     def validate(self, kind: str, config: Mapping[str, Any]) -> None:
         block = self._block(kind)
         value = _value(block, complete(block, config))

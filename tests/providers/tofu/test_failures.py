@@ -3,7 +3,7 @@
 import pytest
 
 from trueup import sdk
-from trueup_tofu.failures import explained, is_not_found, is_refusal
+from trueup_tofu.failures import explained, is_about_the_id, is_not_found, is_refusal
 from trueup_tofu.protocol.client import Diagnostic, NoAnswer, PluginError
 
 AWS = "creating Thing (a): operation error S: CreateThing, https response error StatusCode: "
@@ -50,3 +50,22 @@ def test_only_the_plugins_own_not_found_is_an_absence():
     assert is_not_found(error("reading Stream (a): couldn't find resource"))
     assert not is_not_found(error(AWS + "403, AccessDenied: couldn't find resource"))
     assert not is_not_found(error(AWS + "404, deserialization failed"))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_a_wrong_guess"),
+    [
+        ("unexpected format for ID (a), expected API-ID/NAME", True),
+        (AWS + "400, api error ValidationException: no such name is possible", True),
+        ("operation error S: GetThing, 1 validation error(s) found", True),
+        ("operation error S: GetThing, , ResourceNotFoundException: a", True),
+        ("operation error S: GetThing, , RequestID: , deserialization failed, invalid character '<'", False),
+        (AWS + "400, api error InvalidSignatureException: Signature expired", False),
+        (AWS + "408, api error RequestTimeoutException", False),
+        ('Get "https://a.example/b": tls: failed to verify certificate: x509: unknown authority', False),
+        ('Get "https://a.example/b": oauth2: cannot fetch token: 400 Bad Request', False),
+        ('Get "https://a.example/b": Bad Gateway', False),
+    ],
+)
+def test_a_lookup_that_failed_on_its_way_does_not_rule_a_name_out(text, is_a_wrong_guess):
+    assert is_about_the_id(error(text)) == is_a_wrong_guess

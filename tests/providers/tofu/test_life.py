@@ -188,6 +188,9 @@ def test_after_a_lost_state_it_asks_even_of_what_was_renamed(trueup, toy):
     (made,) = toy.things
     shutil.rmtree(trueup.state)
 
+    # A state that no run has claimed yet does not hide --owner from a plan.
+    trueup.begin_long_ago()
+    assert trueup.actions() == {"entry": "blocked"}
     assert f"annotate the manifest `{NAMED}: {made}`" in trueup.once(status=1).err
     trueup.push({"ticket.yaml": ticket(annotations={NAMED: made})})
     assert toy.writes == ["create"]
@@ -208,9 +211,11 @@ def test_an_adoption_resets_no_password_and_keeps_what_git_leaves_out(trueup, to
 @slow
 def test_the_plugin_checks_a_manifest_before_any_write(trueup, toy):
     trueup.repo.commit({"box.yaml": box(fields={"size": 11})})
-    assert "size must be at most 10" in trueup.plan()["changes"][0]["reason"]
+    refusal = "its manifest is refused: forProvider.size: size must be at most 10"
+    assert trueup.plan()["changes"][0]["reason"] == refusal
     trueup.push({"box.yaml": box(fields={"size": 10})})
     assert "size must be at most 10" in trueup.push({"box.yaml": box(fields={"size": 12})}, status=1).err
+    assert trueup.plan()["changes"][0]["reason"] == refusal
     assert toy.writes == ["create"]
 
 
