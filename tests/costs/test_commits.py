@@ -6,9 +6,12 @@ from collections import Counter
 import pytest
 
 from benchmarks import workloads
+from tests.support.manifests import role
 from trueup.compose.expander import Expander
 from trueup.manifests.files import FileReader
+from trueup.manifests.objects import Key
 from trueup.manifests.targets import TargetFinder
+from trueup.reconcile.jobs import Priority, lane_of
 from trueup.source.objects import Repository
 
 COUNTED = {
@@ -82,3 +85,44 @@ def test_a_changed_claim_is_the_only_one_rendered(watched, moto):
 
     watched.work(1)
     assert sorted(moto.writes) == ["iam:TagRole", "s3:PutBucketTagging"]
+
+
+def test_a_create_is_read_back_only_for_what_its_answer_lacks(watched, moto):
+    watched.push(workloads.topic(1) | workloads.bucket(1) | workloads.role(1))
+    assert not watched.engine.books.unsettled
+    moto.forget()
+    watched.stop_clock()
+    watched.repo.commit(workloads.topic(2) | workloads.bucket(2) | workloads.role(2))
+    watched.engine.sync()
+    while (ticket := watched.engine.queue.take()) and ticket.priority is Priority.COMMIT:
+        watched.engine.work(ticket)
+
+    assert not watched.engine.books.unsettled
+    assert Counter(it for it in moto.calls if not it.startswith("s3:")) == {
+        "iam:GetRole": 1,
+        "iam:CreateRole": 1,
+        "sns:GetTopicAttributes": 2,
+        "sns:CreateTopic": 1,
+    }
+    # moto drops the tags of a new bucket, and that must not go unseen.
+    assert [it for it in moto.writes if it.startswith("s3:")] == ["s3:CreateBucket", "s3:PutBucketTagging"]
+
+
+def test_what_a_create_answers_is_what_a_read_would_show(watched):
+    watched.push({"role.yaml": role("reader", {"description": "Reads", "maxSessionDuration": 7200})})
+    watched.push(workloads.topic(1) | workloads.bucket(1) | workloads.role(1))
+    engine, answered = watched.engine, watched.store.statuses()
+    for key, manifest in engine.books.desired.resources.items():
+        engine.queue.add(key, lane_of(engine.catalog, manifest), Priority.COMMIT)
+    watched.work(1)
+    assert watched.store.statuses() == answered
+
+
+def test_a_role_that_a_policy_refers_to_is_read_back(watched, moto):
+    files = workloads.layered()
+    watched.repo.commit({path: files[path] for path in ("team-0/role-1.yaml", "team-0/policy-1.yaml")})
+    watched.engine.sync()
+    while ticket := watched.engine.queue.take():
+        if isinstance(ticket.job, Key) and ticket.job.kind == "Role":
+            watched.engine.work(ticket)
+    assert Counter(moto.calls)["iam:GetRole"] == 2

@@ -1,5 +1,6 @@
 """The provider for the simulated cloud. Each kind stands for one of the cases that the engine must handle."""
 
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from tests.simulation.cloud import Call
@@ -119,6 +120,10 @@ class BucketPolicy(Simulated):
 
     def identify(self, resource):
         return resource.values.get("bucket")
+
+    def create(self, cloud, resource):
+        made = super().create(cloud, resource)
+        return replace(made, found=Found(external_name=made.external_name, values=dict(resource.values)))
 
 
 class Database(Simulated):

@@ -1,6 +1,7 @@
 """`trueup run`."""
 
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -19,6 +20,8 @@ log = structlog.get_logger()
 
 REPORT_EVERY = 15.0
 REJOIN_EVERY = 1.0
+SWITCH_INTERVAL = 0.001
+"""While a drift sweep computes, a commit waits this long after each of its many system calls."""
 _M_ARENA_MAX = -8
 
 
@@ -34,6 +37,7 @@ def run_once(setup: Setup, timeout: float) -> int:
 
 def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
     _share_one_heap()
+    sys.setswitchinterval(SWITCH_INTERVAL)
     service = _Service(setup)
     with _signalled() as is_signalled, closing(service):
         # First, so that a mistake in the flags or the state stops the agent before it takes a port.

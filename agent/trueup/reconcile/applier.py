@@ -1,12 +1,12 @@
 """One pass over one resource that Git wants: read, decide, record, and at most one write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
 import structlog
 
-from trueup.manifests.objects import Key, Managed
+from trueup.manifests.objects import Desired, Key, Managed
 from trueup.plan.absent import settling_time
 from trueup.plan.changes import Action
 from trueup.plan.decide import decide
@@ -26,7 +26,8 @@ from trueup.reconcile import conditions
 from trueup.reconcile.books import Books, outputs_of
 from trueup.reconcile.convergence import Convergence
 from trueup.reconcile.jobs import POLL, Again, job_of
-from trueup.reconcile.observer import Observer, current_record
+from trueup.reconcile.listing import cleared, completed
+from trueup.reconcile.observer import Observer, Outputs, current_record
 from trueup.reconcile.writer import Writer, connection_details
 from trueup.sdk import Found, Rejected
 from trueup.spelling import listing
@@ -48,7 +49,7 @@ class Applier:
         self._writer = Writer(books, observer)
 
     def run(self, key: Key) -> Again | None:
-        books = self._books
+        books, answer = self._books, self._writer.answers.pop(key, None)
         with books.lock:
             desired, record = books.desired, books.ledger.managed(key)
             manifest = desired.resources.get(key)
@@ -58,7 +59,9 @@ class Applier:
 
         if record and record.operation and not self._has_ended(record):
             return POLL
-        facts = self._observer.examine(key, desired, books.ledger, outputs)
+        is_answered = answer and record and answer[0] is record
+        facts = self._as_created(key, desired, outputs, answer[1]) if answer and is_answered else None
+        facts = facts or self._observer.examine(key, desired, books.ledger, outputs)
         decision = decide(facts)
         if decision.action is Action.BLOCKED and self._was_never_made(facts):
             return Again()
@@ -74,6 +77,22 @@ class Applier:
             books.writing.add(decision.record.id)
         outcome()
         return Again()
+
+    def _as_created(
+        self, key: Key, desired: Desired, outputs: Mapping[Key, Outputs], answer: Found
+    ) -> Facts | None:
+        """None unless the create's own answer shows that all is as Git says."""
+        observer, ledger = self._observer, self._books.ledger
+        facts = observer.prepare(key, desired, ledger, outputs)
+        # Reads may lag. That would stop what refers to it, pass for lost data, or lead to a second create.
+        if key in self._books.dependents or facts.kind.keeps_data(facts.values) or facts.kind.named_by_cloud:
+            return None
+        try:
+            found = completed(observer, facts, answer) if answer.unlisted else answer
+        except Rejected:
+            return None
+        clearance = cleared(observer, facts, found, ledger)
+        return clearance.facts if clearance else None
 
     def _has_ended(self, record: Record) -> bool:
         try:

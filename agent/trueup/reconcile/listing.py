@@ -58,4 +58,4 @@ def cleared(observer: Observer, facts: Facts, found: Found | None, ledger: Ledge
         return None
     facts = observer.with_found(facts, found, ledger)
     decision = decide(facts)
-    return None if decision.change or decision.trouble else Clearance(facts, decision)
+    return None if decision.change or decision.trouble or decision.writes else Clearance(facts, decision)

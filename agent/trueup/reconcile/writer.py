@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from trueup.catalog import AnyKind
+from trueup.manifests.objects import Key
 from trueup.manifests.resolve import merge
 from trueup.plan.facts import Decision, Facts
 from trueup.plan.ledger import Operation, Place, Record
@@ -46,6 +47,8 @@ class Writer:
     def __init__(self, books: Books, observer: Observer) -> None:
         self._books = books
         self._observer = observer
+        self.answers: dict[Key, tuple[Record | None, Found]] = {}
+        """What each create has told, with the record that it left, until the resource's next pass."""
 
     def prepare_create(self, facts: Facts, decision: Decision) -> Callable[[], None]:
         books, vault, kind = self._books, self._observer.vault, facts.kind
@@ -90,6 +93,8 @@ class Writer:
                         books.amend(intent.id, intent_at=books.clock())
                     raise
                 self._keep(facts, decision, result or Result(), {}, creates=True)
+                if result and result.found:
+                    self.answers[facts.manifest.key] = books.ledger.get(intent.id), result.found
 
         return create
 

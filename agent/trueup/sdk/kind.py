@@ -194,7 +194,7 @@ class Kind(ABC, Generic[F, C]):
         return {}
 
     def read_rest(self, cloud: C, resource: Resource[F], listed: Found) -> Found | None:
-        """Add to a list's answer what it left `unlisted`. Like `observe`, this only clears of suspicion."""
+        """Add what a list or a create left `unlisted`. Like `observe`, this only clears of suspicion."""
         return self.read(cloud, resource)
 
     def search(self, cloud: C, like: Resource[F], tags: Mapping[str, str]) -> Sequence[Found]:

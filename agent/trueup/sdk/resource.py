@@ -113,7 +113,7 @@ class Found:
     unreadable: frozenset[Path] = frozenset()
     """Fields whose value could not be learned. They never count as drift."""
     unlisted: frozenset[str] = frozenset()
-    """From `observe` only: the top-level fields that no list has. If one matters, `read_rest` follows."""
+    """The top-level fields that a list or a create does not tell. If one matters, `read_rest` follows."""
     changes: tuple[FieldChange, ...] | None = None
     """For a kind that computes its own diff. None leaves the comparing to the engine."""
     losses: tuple[Loss, ...] = ()
@@ -183,6 +183,8 @@ class Result:
 
     external_name: str | None = None
     """Needed from the `create` of a kind whose name the cloud picks."""
+    found: Found | None = None
+    """From `create`: what its answer proves. Like a listing, it saves a read if nothing is left to do."""
     operation: str | None = None
     """A handle for work that goes on in the cloud. It is stored, and given to `poll`."""
     connection: Mapping[str, str] = field(default_factory=dict, repr=False)

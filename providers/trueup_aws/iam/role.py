@@ -17,6 +17,7 @@ from trueup.sdk import (
     Rejected,
     Required,
     Resource,
+    Result,
     Sticky,
     Unobserved,
     Unordered,
@@ -151,14 +152,18 @@ class Role(Entity[RoleFields]):
             is_theirs = role["Path"].startswith(("/aws-service-role/", "/aws-reserved/"))
             yield Listed(role["RoleName"], left_out=made_by_aws(is_theirs))
 
-    def create(self, cloud: Cloud, resource: Resource[RoleFields]) -> None:
+    def create(self, cloud: Cloud, resource: Resource[RoleFields]) -> Result:
         settings = {
             **self.api.to_api(resource.values),
             "AssumeRolePolicyDocument": (resource.fields.assume_role_policy or "").strip(),
             "PermissionsBoundary": resource.fields.permissions_boundary,
             "Tags": tag_list(resource.tags),
         }
-        self.client(cloud, resource).call("create_role", RoleName=self.identify(resource), **given(settings))
+        iam, name = self.client(cloud, resource), self.identify(resource)
+        role = iam.call("create_role", RoleName=name, **given(settings))["Role"]
+        # AWS leaves the session's length out of this answer, and sometimes more.
+        sent = {"MaxSessionDuration": 3600} | given(self.api.to_api(resource.values))
+        return Result(found=self._found(sent | role, (), []))
 
     def update(self, cloud: Cloud, resource: Resource[RoleFields], patch: Patch) -> None:
         iam, name, wanted = self.client(cloud, resource), patch.found.external_name, patch.merged

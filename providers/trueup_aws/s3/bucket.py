@@ -15,6 +15,7 @@ from trueup.sdk import (
     Permissions,
     Rejected,
     Resource,
+    Result,
     Unique,
     Unobserved,
     Values,
@@ -120,8 +121,13 @@ class Bucket(AwsKind[BucketFields]):
 
     def read(self, cloud: Cloud, resource: Resource[BucketFields]) -> Found | None:
         bucket = OwnBucket(cloud, self.identify(resource), self.region(resource)).locate()
-        if bucket is None:
-            return None
+        return self._read_at(cloud, resource, bucket) if bucket else None
+
+    def read_rest(self, cloud: Cloud, resource: Resource[BucketFields], listed: Found) -> Found | None:
+        """Just after a create, which tells where the bucket is."""
+        return self._read_at(cloud, resource, _bucket_of(cloud, listed))
+
+    def _read_at(self, cloud: Cloud, resource: Resource[BucketFields], bucket: OwnBucket) -> Found:
         tagging = bucket.find("get_bucket_tagging", "NoSuchTagSet") or {}
         values: dict[str, Any] = {"region": bucket.region, "tags": tag_map(tagging.get("TagSet"))}
         # A call and a permission of its own, for a field that few manifests have.
@@ -150,8 +156,8 @@ class Bucket(AwsKind[BucketFields]):
         # Object Lock is read only where it is named.
         return [Listed(it["Name"], {"objectLockEnabled": False}) for it in buckets]
 
-    def create(self, cloud: Cloud, resource: Resource[BucketFields]) -> None:
-        region = self.region(resource)
+    def create(self, cloud: Cloud, resource: Resource[BucketFields]) -> Result:
+        name, region = self.identify(resource), self.region(resource)
         # S3 refuses to be told its original region.
         location = None if region == "us-east-1" else region
         configuration = given({"LocationConstraint": location, "Tags": tag_list(resource.tags)})
@@ -160,7 +166,10 @@ class Bucket(AwsKind[BucketFields]):
             "CreateBucketConfiguration": configuration,
             "ObjectLockEnabledForBucket": resource.fields.object_lock_enabled or None,
         }
-        self.client(cloud, resource).call("create_bucket", Bucket=self.identify(resource), **given(settings))
+        self.client(cloud, resource).call("create_bucket", Bucket=name, **given(settings))
+        return Result(
+            found=Found(external_name=name, values={"region": region}, unlisted=frozenset({"tags"}))
+        )
 
     def update(self, cloud: Cloud, resource: Resource[BucketFields], patch: Patch) -> None:
         if not patch.touches("tags"):

@@ -20,6 +20,7 @@ from trueup.sdk import (
     Permissions,
     Reference,
     Resource,
+    Result,
     Sticky,
     Values,
 )
@@ -212,9 +213,12 @@ class Topic(AttributeKind[TopicFields]):
         topics = self.client(cloud, like).collect("list_topics", "Topics")
         return [Listed(resource_in(it["TopicArn"])) for it in topics]
 
-    def create(self, cloud: Cloud, resource: Resource[TopicFields]) -> None:
+    def create(self, cloud: Cloud, resource: Resource[TopicFields]) -> Result:
         settings = given({"Attributes": self.first_attributes(resource), "Tags": tag_list(resource.tags)})
         self.client(cloud, resource).call("create_topic", Name=self.identify(resource), **settings)
+        # SNS refuses the call if the topic exists with other tags.
+        values = {"tags": dict(resource.tags)}
+        return Result(found=self._found(cloud, resource, values, unlisted=ATTRIBUTES))
 
     def update(self, cloud: Cloud, resource: Resource[TopicFields], patch: Patch) -> None:
         sns, arn = self.client(cloud, resource), patch.found.status["arn"]
