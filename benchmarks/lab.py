@@ -62,6 +62,12 @@ class Lab:
         write(folder, files)
         return folder
 
+    def checkout(self, files: Mapping[str, str]) -> Path:
+        """A project that has rested. Trueup reads new files twice, in case one is still being written."""
+        folder = self.project(files)
+        time.sleep(2)
+        return folder
+
     def run(self, command: Sequence[str], folder: Path, *, weigh: bool = False) -> Run:
         """Weighing takes processor time from the command, so a run is either weighed or timed."""
         with tempfile.TemporaryFile("w+") as output:

@@ -1,11 +1,14 @@
 """A first apply when each call takes as long as it may in a real cloud."""
 
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from statistics import median
 
 from benchmarks import workloads
+from benchmarks.agent import Agent
 from benchmarks.figures import Figure
-from benchmarks.lab import Lab, Run
+from benchmarks.lab import Lab, wait_until
 from benchmarks.versus import APPLY
 from trueup.reconcile.limits import MOST_AT_ONCE
 
@@ -17,19 +20,39 @@ LEAST_SECONDS = DELAY * IAM_CALLS / MOST_AT_ONCE
 
 
 def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
-    runs = [_apply(lab) for _ in range(rounds)]
-    if (fewest := min(sum(call.service == "iam" for call in it.calls) for it in runs)) < IAM_CALLS:
-        raise RuntimeError(f"an apply now takes {fewest} calls of IAM, so lower the floor")
-    seconds = median(it.seconds for it in runs)
+    seconds = median(_by_a_running_agent(lab) for _ in range(rounds))
     ratio = seconds / LEAST_SECONDS
     measured = f"{seconds:.2f} s, where the limits allow {LEAST_SECONDS:.2f} s: {ratio:.2f} times"
     yield Figure("first apply with 50 ms for each call", measured, "within 1.5 times", ratio <= 1.5)
+    yield Figure("the same by run --once", f"{median(_by_a_command(lab) for _ in range(rounds)):.2f} s")
 
 
-def _apply(lab: Lab) -> Run:
+def _by_a_running_agent(lab: Lab) -> float:
+    """From the webhook to the answer that leaves all in sync."""
+    files = workloads.layered()
+    with _delayed(lab), (agent := Agent(lab, workloads.topic(0))).running():
+        agent.prepare(files)
+        began = time.monotonic()
+        agent.push()
+        wait_until(
+            lambda: agent.metric('resources{state="synced"}') == len(files), "all is in sync", pause=0.5
+        )
+        calls = lab.proxy.since(began)
+    if (made := sum(call.service == "iam" for call in calls)) < IAM_CALLS:
+        raise RuntimeError(f"an apply now takes {made} calls of IAM, so lower the floor")
+    return calls[-1].at + DELAY - began
+
+
+def _by_a_command(lab: Lab) -> float:
+    with _delayed(lab):
+        return lab.run(APPLY, lab.checkout(workloads.layered())).seconds
+
+
+@contextmanager
+def _delayed(lab: Lab) -> Iterator[None]:
     lab.empty_cloud()
     lab.proxy.delay = DELAY
     try:
-        return lab.run(APPLY, lab.project(workloads.layered()))
+        yield
     finally:
         lab.proxy.delay = 0

@@ -1,6 +1,5 @@
 """The commands that call no cloud."""
 
-import time
 from collections.abc import Iterator
 from statistics import median
 
@@ -30,8 +29,6 @@ def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
 
 def _validate(lab: Lab, files: workloads.Files, rounds: int) -> tuple[float, float]:
     """Its seconds and its MiB."""
-    folder = lab.project(files)
-    # Files that were written a moment ago are read twice, in case one is still being written.
-    time.sleep(2)
+    folder = lab.checkout(files)
     peak = lab.run([TRUEUP, "validate"], folder, weigh=True).peak_mib
     return median(lab.run([TRUEUP, "validate"], folder).seconds for _ in range(rounds)), peak

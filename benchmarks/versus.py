@@ -39,7 +39,7 @@ def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
 
 def _trueup(lab: Lab, weigh: bool) -> Round:
     lab.empty_cloud()
-    folder = lab.project(workloads.compared())
+    folder = lab.checkout(workloads.compared())
     apply = lab.run(APPLY, folder, weigh=weigh)
     if (done := lab.count_resources(folder)) != 200:
         raise RuntimeError(f"Trueup has made {done} resources, not 200")
