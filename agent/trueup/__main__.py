@@ -1,16 +1,10 @@
-"""The process, with Python tuned for it."""
+"""The process."""
 
-import atexit
-import gc
-
-YOUNG_OBJECTS = 50_000
-"""Left to itself, the collector of cycles would take a quarter of a command's time."""
+from trueup.tuning import tune_for_command
 
 
 def start() -> None:
-    gc.set_threshold(YOUNG_OBJECTS)
-    # There is no point in looking for garbage on the way out.
-    atexit.register(gc.freeze)
+    tune_for_command()
     from trueup.cli.main import main
 
     main()

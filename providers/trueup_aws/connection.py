@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -37,6 +38,8 @@ class BotoClient:
         self._service = service
         self._check_account = check_account
         self._client = client
+        # botocore makes a new class for each that it is asked for.
+        self._paginator = cache(client.get_paginator)
 
     def call(self, operation: str, /, **parameters: Any) -> Reply:
         return self.find(operation, (), **parameters) or {}
@@ -61,7 +64,7 @@ class BotoClient:
 
     def collect(self, operation: str, key: str, /, **parameters: Any) -> list[Any]:
         self._check_account()
-        pages = self._client.get_paginator(operation).paginate(**parameters)
+        pages = self._paginator(operation).paginate(**parameters)
         return _translating(
             self._action(operation), lambda: [item for page in pages for item in page.get(key, ())]
         )

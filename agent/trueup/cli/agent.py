@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
+from typing import TYPE_CHECKING
 
 from trueup.catalog import Catalog
 from trueup.cli.forges import connect
@@ -14,7 +15,6 @@ from trueup.cli.opening import git_settings, open_source, open_state
 from trueup.cli.options import Common, ForgeFlags, SourceFlags
 from trueup.cli.showing import Showing
 from trueup.errors import TrueupError
-from trueup.feedback.threads import Feedback
 from trueup.notifications.notifier import Notifier
 from trueup.reconcile.engine import Engine, Options
 from trueup.reconcile.preview import Previewer
@@ -30,6 +30,9 @@ from trueup.source.snapshot import Source
 from trueup.state.membership import Membership
 from trueup.state.postgres import PostgresDatabase
 from trueup.state.store import Store
+
+if TYPE_CHECKING:
+    from trueup.feedback.threads import Feedback
 
 PLAN_READS_AT_ONCE = 2
 """A pull request's plan shares the cloud's rate limits with the repair of drift."""
@@ -54,7 +57,7 @@ class Agent:
     runner: Runner
     source: Source
     leads: bool = False
-    feedback: Feedback | None = None
+    feedback: "Feedback | None" = None
     notifier: Notifier | None = None
 
     def wake(self) -> None:
@@ -102,6 +105,8 @@ def assembled(setup: Setup) -> Iterator[Agent]:
         def lead() -> None:
             agent.notifier = stack.enter_context(closing(setup.showing.notifier(engine.books)))
             if forge:
+                from trueup.feedback.threads import Feedback
+
                 branch = flags.branch and flags.branch.removeprefix("refs/heads/")
                 feedback = Feedback(engine, forge, branch, masker, setup.showing.public_url)
                 agent.feedback = stack.enter_context(closing(feedback))

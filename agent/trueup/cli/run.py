@@ -1,7 +1,6 @@
 """`trueup run`."""
 
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -15,14 +14,12 @@ from trueup.reconcile.progress import Progress, progress
 from trueup.reconcile.runner import Runner
 from trueup.spelling import count, listing
 from trueup.state.errors import Disconnected, StateInUse
+from trueup.tuning import tune_for_agent
 
 log = structlog.get_logger()
 
 REPORT_EVERY = 15.0
 REJOIN_EVERY = 1.0
-SWITCH_INTERVAL = 0.001
-"""While a drift sweep computes, a commit waits this long after each of its many system calls."""
-_M_ARENA_MAX = -8
 
 
 def run_once(setup: Setup, timeout: float) -> int:
@@ -36,8 +33,7 @@ def run_once(setup: Setup, timeout: float) -> int:
 
 
 def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
-    _share_one_heap()
-    sys.setswitchinterval(SWITCH_INTERVAL)
+    tune_for_agent()
     service = _Service(setup)
     with _signalled() as is_signalled, closing(service):
         # First, so that a mistake in the flags or the state stops the agent before it takes a port.
@@ -47,14 +43,6 @@ def run_agent(setup: Setup, listen: tuple[str, int]) -> None:
             log.info("started", source=agent.source.origin, owner=owner, listen=f"{listen[0]}:{port}")
             service.run(is_signalled)
     log.info("stopped")
-
-
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap, which would stay as large as the largest listing that it has read."""
-    import ctypes
-
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-        set_option(_M_ARENA_MAX, 1)
 
 
 class _Service:
