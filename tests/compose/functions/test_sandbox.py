@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -141,7 +142,10 @@ def test_a_template_that_overruns_fails_alone(templates, text, message):
     ],
 )
 def test_a_kcl_program_that_overruns_fails_alone(text, message):
-    function = Kcl(SMALL if "CPU" in message else Budget(output=SMALL.output))
+    # A KCL loop also takes memory, so with little of both it is a race which runs out first.
+    function = Kcl(
+        replace(SMALL, memory=Budget().memory) if "CPU" in message else Budget(output=SMALL.output)
+    )
     assert message in str(failure(function, program(text)))
     assert function.run(request(program("items = []"))).desired.resources == {}
 
