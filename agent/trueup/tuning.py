@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 _M_ARENA_MAX = -8
@@ -12,6 +13,8 @@ def tune_for_command() -> None:
     gc.set_threshold(300_000)
     # There is no point in looking for garbage on the way out.
     atexit.register(gc.freeze)
+    # Each fork is followed by an exec, before which gRPC's handlers can crash the child.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
 
 def tune_for_agent() -> None:
