@@ -17,6 +17,7 @@ os.environ.update(
     TRUEUP_GCP_ENDPOINT="http://127.0.0.1:9",
     NO_GCE_CHECK="true",
     CHECKPOINT_DISABLE="1",
+    GRPC_ENABLE_FORK_SUPPORT="0",
     KUBECONFIG=os.devnull,
     GIT_CONFIG_GLOBAL=os.devnull,
     GIT_CONFIG_NOSYSTEM="1",

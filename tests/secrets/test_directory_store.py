@@ -42,13 +42,13 @@ def test_only_a_namespace_that_is_set_up_for_a_group_is_shared(tmp_path, umask):
 def test_another_user_of_the_group_reads_its_secret_and_no_other():
     with unprivileged() as (root, as_application):
         (root / "shop").mkdir()
-        os.chown(root / "shop", -1, as_application["group"])
+        os.chown(root / "shop", -1, root.stat().st_gid)
         (root / "shop").chmod(0o2750)
         for namespace in ("shop", "bank"):
             DirectoryStore(root).put(SecretName(namespace, "db"), {"password": namespace})
 
-        command = ["cat", "shop/db/password", "bank/db/password"]
-        done = subprocess.run(command, capture_output=True, **as_application)
+        command = [*as_application, "cat", "shop/db/password", "bank/db/password"]
+        done = subprocess.run(command, capture_output=True, cwd=root)
 
     assert (done.stdout, done.returncode) == (b"shop", 1)
 

@@ -90,13 +90,14 @@ class Gitea:
 
 @contextmanager
 def running_gitea():
-    with unprivileged() as (folder, options):
+    with unprivileged() as (folder, as_server):
         # A copy, since the checkout may be where its user cannot go.
-        command = [shutil.copy(program("gitea"), folder), "--config", folder / "app.ini"]
+        command = [*as_server, shutil.copy(program("gitea"), folder), "--config", folder / "app.ini"]
         port = free_port()
         (folder / "app.ini").write_text(SETTINGS.format(folder=folder, port=port))
         (folder / "app.ini").chmod(0o666)
-        options |= {"env": {"PATH": os.environ["PATH"], "HOME": str(folder)}, "stdout": subprocess.DEVNULL}
+        environment = {"PATH": os.environ["PATH"], "HOME": str(folder)}
+        options = {"cwd": folder, "env": environment, "stdout": subprocess.DEVNULL}
 
         subprocess.run([*command, "migrate"], check=True, **options)
         for name in ("ada", "trueup", "eve"):

@@ -11,8 +11,8 @@ PASSWORD = "dummy-db-password"
 
 
 class Postgres:
-    def __init__(self, folder, options):
-        self._data, self._options, self._port = folder / "data", options, free_port()
+    def __init__(self, folder, as_server):
+        self._data, self._as_server, self._port = folder / "data", as_server, free_port()
         (folder / "password").write_text(PASSWORD)
         self._run(
             "initdb", "--no-sync", "--auth=scram-sha-256", "-U", "trueup", "--pwfile", folder / "password"
@@ -40,15 +40,15 @@ class Postgres:
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
     def _run(self, name, *arguments):
-        command = [program("postgresql", name), "-D", self._data, *arguments]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self._options)
+        command = [*self._as_server, program("postgresql", name), "-D", self._data, *arguments]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self._data.parent)
 
 
 @pytest.fixture(scope="session")
 def postgres():
     program("postgresql", "pg_ctl")
-    with unprivileged() as (folder, options):
-        server = Postgres(folder, options)
+    with unprivileged() as (folder, as_server):
+        server = Postgres(folder, as_server)
         server.start()
         yield server
         server.stop()

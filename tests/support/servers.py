@@ -38,16 +38,17 @@ def free_port():
 
 @contextmanager
 def unprivileged():
-    """For a server that refuses to run as root: a folder that it owns, and the options for `subprocess`.
+    """For a server that refuses to run as root: a folder that it owns, and what to put before its command.
 
     The folder is not pytest's, which only its owner may enter.
     """
-    folder, options = Path(tempfile.mkdtemp(prefix="trueup-server-")), {}
+    folder, prefix = Path(tempfile.mkdtemp(prefix="trueup-server-")), []
     if os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
         os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-        options = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        # Not `subprocess`'s own `user=`: that forks this process, and a child has crashed in gRPC's handlers.
+        prefix = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
     try:
-        yield folder, {"cwd": folder, **options}
+        yield folder, prefix
     finally:
         shutil.rmtree(folder, ignore_errors=True)
