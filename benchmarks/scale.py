@@ -123,17 +123,12 @@ def _during_sweeps(agent: Agent, size: int) -> Iterator[Figure]:
 
 
 def _commands(agent: Agent, size: int) -> Iterator[Figure]:
-    def seconds(*arguments: str) -> float:
-        return median(agent.lab.run([TRUEUP, *arguments], agent.home).seconds for _ in range(7))
+    def seconds(command: str) -> float:
+        return median(agent.lab.run([TRUEUP, *command.split()], agent.home).seconds for _ in range(7))
 
-    yield under(f"{size:,}: get bucket bucket-7", seconds("get", "bucket", "bucket-7"), 0.7, "s")
-    whole = seconds("get", "managed")
-    # Printing ten thousand lines is another matter than starting up.
-    yield (
-        under(f"{size:,}: get managed", whole, 0.7, "s")
-        if size == SMALL
-        else Figure(f"{size:,}: get managed", f"{whole:.2f} s")
-    )
+    for command in ("get bucket bucket-7", "get managed", "get claim"):
+        yield under(f"{size:,}: {command}", seconds(command), 0.7, "s")
+    yield Figure(f"{size:,}: get managed -o json", f"{seconds('get managed -o json'):.2f} s")
 
 
 def _wear(agent: Agent) -> Iterator[Figure]:

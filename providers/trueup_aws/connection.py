@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 import botocore.session
 from botocore.config import Config
+from botocore.handlers import add_retry_headers
 from botocore.utils import parse_timestamp
 
 from trueup.sdk import CloudError, Denied
@@ -82,6 +83,8 @@ class BotoCloud:
         core = botocore.session.get_session()
         core.register_component("data_loader", MODELS)
         core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
+        # With retries off there is nothing to tell, and these headers take a twentieth of a call.
+        core.unregister("request-created", add_retry_headers)
         self._session = core
         _translating("connecting to AWS", lambda: self._configure(core, secrets))
 
@@ -100,6 +103,9 @@ class BotoCloud:
 
     def client(self, service: str, region: str = "") -> BotoClient:
         key = (service, region or self.home)
+        # Not under the lock, which the making of another service's client may hold for long.
+        if known := self._clients.get(key):
+            return known
         with self._lock:
             if key not in self._clients:
                 client = _translating(f"connecting to {service}", lambda: self._open_client(*key))

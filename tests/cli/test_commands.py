@@ -89,6 +89,20 @@ assert not [it for it in sys.modules if it.startswith(("boto", "google.cloud.", 
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | trueup.variables)
 
 
+def test_a_command_on_sqlite_into_a_pipe_imports_nothing_for_servers_or_terminals(trueup, moto):
+    trueup.repo.commit({"a.yaml": bucket("logs")})
+    source = ["--repo", trueup.repo.url, "--owner", trueup.owner]
+    commands = [["run", "--once", *source], ["plan", *source], ["get", "managed"]]
+    script = f"""
+import sys
+from trueup.cli.main import app
+assert not any(app(arguments, standalone_mode=False) for arguments in {commands!r})
+slow = {{"alembic", "prometheus_client", "rich", "sqlalchemy", "uvicorn"}} & sys.modules.keys()
+assert not slow, slow
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | trueup.variables)
+
+
 def test_a_plan_has_the_promised_shape_and_writes_nothing_anywhere(trueup, moto):
     trueup.push({"a.yaml": bucket("logs", {"tags": {"team": "web"}}) + topic("same")})
     assert trueup("plan", "--repo", trueup.repo.url, "--exit-code").status == 0

@@ -11,6 +11,7 @@ from trueup.compose.expander import Expander
 from trueup.manifests.files import FileReader
 from trueup.manifests.objects import Key
 from trueup.manifests.targets import TargetFinder
+from trueup.reconcile.composites import Composites
 from trueup.reconcile.jobs import Priority, lane_of
 from trueup.source.objects import Repository
 
@@ -126,3 +127,18 @@ def test_a_role_that_a_policy_refers_to_is_read_back(watched, moto):
         if isinstance(ticket.job, Key) and ticket.job.kind == "Role":
             watched.engine.work(ticket)
     assert Counter(moto.calls)["iam:GetRole"] == 2
+
+
+def test_the_routine_look_at_plain_claims_renders_nothing_and_reads_no_secret(watched):
+    watched.push(workloads.estate(30))
+    watched.work(10)
+    costly, calls = {Expander.expand.__code__, Composites._publish.__code__}, Counter()
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.update([frame.f_code]))
+    try:
+        watched.advance(5)
+        watched.engine.sync()
+        watched.engine.render()
+    finally:
+        sys.setprofile(None)
+    assert calls[Composites.begin_interval.__code__] == 1
+    assert not costly & calls.keys()

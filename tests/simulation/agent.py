@@ -9,7 +9,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 from trueup.manifests.files import FileReader
-from trueup.state import database
 from trueup.state.database import FILE, Database
 
 
@@ -30,16 +29,12 @@ class SteppedDatabase(Database):
             self._step("before transaction")
         self._depth += 1
         try:
-            with super().transaction(write=write) as sql:
-                yield sql
+            with super().transaction(write=write):
+                yield
         finally:
             self._depth -= 1
         if outermost:
             self._step("after transaction")
-
-    @property
-    def rows_written(self):
-        return self._connection.connection.driver_connection.total_changes
 
 
 class MemorySecrets:
@@ -94,11 +89,8 @@ def _empty_state():
 
 @contextmanager
 def quick_folder():
-    """A place for the state, in memory if possible. Compiled SQL and parsed files outlive each agent."""
-    create_engine, parse, engines, files = database.create_engine, FileReader.read, {}, {}
-
-    def one_engine(url, **options):
-        return engines.get(url) or engines.setdefault(url, create_engine(url, **options))
+    """A place for the state, in memory if possible. Parsed files outlive each agent."""
+    parse, files = FileReader.read, {}
 
     def parse_once(reader, *file):
         return files.get(file) or files.setdefault(file, parse(reader, *file))
@@ -106,7 +98,6 @@ def quick_folder():
     memory = Path("/dev/shm")
     with (
         tempfile.TemporaryDirectory(dir=memory if memory.is_dir() else None) as folder,
-        patch.object(database, "create_engine", one_engine),
         patch.object(FileReader, "read", parse_once),
     ):
         yield Path(folder, "state")

@@ -3,17 +3,20 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import MetaData, create_engine, inspect
 
 from tests.support.loading import load
+from tests.support.manifests import topic
 from tests.support.shared import ROOT
 from trueup.manifests.objects import Desired, Key
 from trueup.source.snapshot import Commit
 from trueup.state import store as store_module
-from trueup.state import tables
-from trueup.state.database import open_database
-from trueup.state.format import migrate
+from trueup.state.database import FILE, Database, open_database
+from trueup.state.errors import StateError
+from trueup.state.format import migrate_file
 from trueup.state.store import Store
-from trueup.state.values import Entry, Event, Occasion
+from trueup.state.tables import REVISION
+from trueup.state.values import Condition, Entry, Event, Occasion, Status
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
@@ -25,16 +28,34 @@ def store(request, tmp_path):
         yield opened
 
 
-@pytest.mark.parametrize("migrated", [False, True])
-def test_a_new_state_and_a_migrated_one_have_the_tables_that_the_code_uses(store, migrated):
-    with store.database.transaction() as sql:
-        if migrated:
-            tables.metadata.drop_all(sql)
-            sql.exec_driver_sql("DROP TABLE alembic_version")
-            migrate(sql)
-        context = MigrationContext.configure(sql)
-        assert context.get_current_revision() == tables.REVISION
-        assert compare_metadata(context, tables.metadata) == []
+def test_a_new_state_has_the_tables_that_the_migrations_make(tmp_path):
+    Database(str(tmp_path), create=True).close()
+    migrate_file(tmp_path / "100% migrated")
+    new, migrated = (create_engine(f"sqlite:///{tmp_path / it}") for it in (FILE, "100% migrated"))
+    schema = MetaData()
+    schema.reflect(migrated, only=lambda name, _: name != "alembic_version")
+    with new.connect() as one, migrated.connect() as other:
+        context = MigrationContext.configure(one)
+        assert (
+            context.get_current_revision()
+            == MigrationContext.configure(other).get_current_revision()
+            == REVISION
+        )
+        assert len(schema.tables) == 12
+        assert compare_metadata(context, schema) == []
+        # Alembic compares neither of these.
+        assert keys_in(one) == keys_in(other)
+
+
+def keys_in(connection):
+    schema = inspect(connection)
+    return {
+        name: (
+            schema.get_pk_constraint(name)["constrained_columns"],
+            [it["column_names"] for it in schema.get_unique_constraints(name)],
+        )
+        for name in schema.get_table_names()
+    }
 
 
 def test_a_commit_comes_back_exactly_as_it_was_stored(store):
@@ -50,6 +71,20 @@ def test_a_transaction_that_fails_leaves_nothing(store):
         store.change_settings(owner="me")
         raise KeyboardInterrupt
     assert store.settings().owner is None
+
+
+@pytest.mark.parametrize("table", ["manifests", "statuses"])
+def test_a_glance_does_not_pass_over_a_corrupt_row(store, table):
+    desired = load({"a.yaml": topic("a").encode()}).desired
+    (key,), settled = desired.resources, Condition(True, "Fine")
+    store.replace_desired(Desired(), desired)
+    store.put_status(key, Status(ready=settled, synced=settled, external_name="a"))
+    assert list(store.glance()[0]) == [key]
+
+    with store.atomically():
+        store.database.run(f"UPDATE {table} SET body = '{{'")
+    with pytest.raises(StateError, match="a row is corrupt"):
+        store.glance()
 
 
 def test_history_is_bounded(store, monkeypatch):

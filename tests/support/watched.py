@@ -98,8 +98,7 @@ class Watched:
         return Counter(self._moto.calls)
 
     def rows_written(self):
-        with self.store.database.transaction(write=False) as sql:
-            return sql.connection.driver_connection.total_changes
+        return self.store.database.rows_written
 
     def hold(self, name="doomed"):
         """Remove a topic that asked for deletion. Gives the hold's id."""

@@ -14,25 +14,20 @@ from trueup.cli.forges import connect
 from trueup.cli.opening import git_settings, open_source, open_state
 from trueup.cli.options import Common, ForgeFlags, SourceFlags
 from trueup.cli.showing import Showing
-from trueup.errors import TrueupError
 from trueup.notifications.notifier import Notifier
 from trueup.reconcile.engine import Engine, Options
-from trueup.reconcile.preview import Previewer
-from trueup.reconcile.replica import Replica
 from trueup.reconcile.runner import Runner
 from trueup.reconcile.survey import in_parallel
-from trueup.reconcile.untrusted import Budget
 from trueup.secrets.masking import Masker
 from trueup.secrets.store import open_store
 from trueup.secrets.vault import Vault
-from trueup.source.pulls import PullSource
 from trueup.source.snapshot import Source
-from trueup.state.membership import Membership
-from trueup.state.postgres import PostgresDatabase
+from trueup.state.database import is_url
 from trueup.state.store import Store
 
 if TYPE_CHECKING:
     from trueup.feedback.threads import Feedback
+    from trueup.reconcile.replica import Replica
 
 PLAN_READS_AT_ONCE = 2
 """A pull request's plan shares the cloud's rate limits with the repair of drift."""
@@ -120,41 +115,20 @@ def assembled(setup: Setup) -> Iterator[Agent]:
         yield agent
 
 
-def _join(store: Store, source: Source, setup: Setup) -> tuple[Engine, Replica | None]:
+def _join(store: Store, source: Source, setup: Setup) -> "tuple[Engine, Replica | None]":
     """`run --once` has to see everything through by itself, so it shares with nobody."""
-    database = store.database
     make = partial(
         new_engine, store, source, setup.common, setup.options, setup.masker, catalog=setup.showing.catalog
     )
-    if not isinstance(database, PostgresDatabase):
+    if not is_url(setup.common.state):
         return make(), None
     if setup.options.once:
-        database.claim()
+        store.database.claim()
         return make(), None
 
-    membership = Membership(database)
-    engine = make(shared=True)
-    replica = Replica(engine, membership)
-    with engine.books.lock:
-        _agree(engine, source, alone=membership.roll().members == 1)
-    return engine, replica
+    from trueup.cli.joining import join
 
-
-def _agree(engine: Engine, source: Source, *, alone: bool) -> None:
-    """With a store of its own a replica would make other passwords. One that observes would stall work."""
-    store = engine.books.store
-    ours = {
-        "--secrets": engine.vault.fingerprint("the secret store"),
-        "--repo, --branch and --path": source.origin,
-        "--observe-only": str(engine.options.observe_only),
-        "--allow-code": str(engine.options.allow_code),
-    }
-    for flags, theirs in () if alone else store.settings().agreed.items():
-        if ours[flags] != theirs:
-            raise TrueupError(
-                f"the replicas that are running differ from this one; give them all the same {flags}"
-            )
-    store.change_settings(agreed=ours)
+    return join(store.database, source, partial(make, shared=True))
 
 
 def _plan_pull_requests(
@@ -163,6 +137,10 @@ def _plan_pull_requests(
     flags, engine = setup.source, agent.engine
     if agent.feedback is None or not flags.url:
         return
+    from trueup.reconcile.preview import Previewer
+    from trueup.reconcile.untrusted import Budget
+    from trueup.source.pulls import PullSource
+
     pulls = PullSource(flags.url, cache=setup.cache / "pulls", **git_settings(flags, app_token))
     stack.callback(pulls.close)
     owner = engine.books.store.settings().owner

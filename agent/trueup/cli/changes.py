@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from rich.text import Text
-
-from trueup.cli.terminal import line
+from trueup.cli.terminal import Line, line
 from trueup.feedback.wording import differing, spelled, totals
 from trueup.plan.changes import Action, Change, FieldDiff, Plan
 from trueup.spelling import count, listing
@@ -22,7 +20,7 @@ _LOOKS = {
 }
 
 
-def plan_lines(plan: Plan) -> Iterator[Text]:
+def plan_lines(plan: Plan) -> Iterator[Line]:
     for (held, action), changes in groupby(plan.changes, key=lambda change: (change.held, change.action)):
         _, colour, heading = _LOOKS[action]
         yield line(
@@ -47,7 +45,7 @@ def plan_lines(plan: Plan) -> Iterator[Text]:
     yield line((f"Plan: {summary}; {unchanged}." if summary else f"No changes; {unchanged}.", "bold"))
 
 
-def change_lines(change: Change, *, brief: bool = False) -> Iterator[Text]:
+def change_lines(change: Change, *, brief: bool = False) -> Iterator[Line]:
     sign, colour, _ = _LOOKS[change.action]
     service = ".".join(change.key.group.split(".")[:2])
     cause = (change.reason, "blue" if change.drift else "" if change.action is Action.BLOCKED else "dim")
@@ -64,7 +62,7 @@ def change_lines(change: Change, *, brief: bool = False) -> Iterator[Text]:
             yield from _changed_field(field, mixed)
 
 
-def _new_field(field: FieldDiff) -> Iterator[Text]:
+def _new_field(field: FieldDiff) -> Iterator[Line]:
     lines = spelled(field.new)
     if len(lines) == 1:
         yield line(f"      {field.path}: ", (lines[0], "green"))
@@ -73,7 +71,7 @@ def _new_field(field: FieldDiff) -> Iterator[Text]:
         yield from (line((f"        {text}", "green")) for text in lines)
 
 
-def _changed_field(field: FieldDiff, mixed: bool) -> Iterator[Text]:
+def _changed_field(field: FieldDiff, mixed: bool) -> Iterator[Line]:
     old, new = spelled(field.old), spelled(field.new)
     cause = ("  (drift)", "blue") if field.drift and mixed else ""
     if len(old) == len(new) == 1:

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 import typer
-from rich.text import Text
 
 from trueup.catalog import Catalog
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common
 from trueup.cli.queries import Query, by_proper_name
-from trueup.cli.terminal import line, show, table
+from trueup.cli.terminal import Line, line, show, table
 from trueup.errors import TrueupError
 from trueup.manifests.plain import Json
 from trueup.spelling import age, did_you_mean
@@ -51,7 +50,7 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
         show(page)
 
 
-def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Iterator[Text]:
+def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Iterator[Line]:
     yield from table((), [[(f"{name}:", "bold"), value] for name, value in facts.items() if value])
 
     yield line(("\nConditions:", "bold"))

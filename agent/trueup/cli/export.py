@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import typer
-from rich.text import Text
 
 from trueup.catalog import Catalog, Entry
 from trueup.cli.logs import configure_logs
 from trueup.cli.opening import check_owner_name, open_state
 from trueup.cli.options import Common, LogFormat, LogLevel, Split
 from trueup.cli.queries import Query, names_kind
-from trueup.cli.terminal import line, show, spinner
+from trueup.cli.terminal import Line, line, show, spinner
 from trueup.cli.validate import problem_lines
 from trueup.compose.loader import Loaded, Loader
 from trueup.compose.world import World
@@ -256,7 +255,7 @@ def _deliver(written: Sequence[Document], flags: Flags) -> None:
         write_new(flags.to, as_files(written, each_apart=flags.split is Split.RESOURCE))
 
 
-def _lines(remarks: Remarks, vault: Vault) -> Iterator[Text]:
+def _lines(remarks: Remarks, vault: Vault) -> Iterator[Line]:
     for word, style, table in (("left out", "yellow", remarks.left_out), ("error", "red", remarks.failures)):
         for (kind_id, reason), names in sorted(table.items()):
             which = f" {listing(sorted(names), 10)}" if names else ""

@@ -4,16 +4,14 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-import structlog
 import typer
 
 from trueup.cli.options import ForgeFlags, SourceFlags
 from trueup.forge.address import Address, UnknownForge, locate
 from trueup.forge.interface import Forge
+from trueup.log import log
 from trueup.secrets.masking import Masker
 from trueup.source.remote import parse_remote
-
-log = structlog.get_logger()
 
 
 class Connected(NamedTuple):

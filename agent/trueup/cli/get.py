@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 
@@ -18,9 +17,11 @@ from trueup.manifests.objects import Instance, Key
 from trueup.manifests.plain import Json
 from trueup.manifests.shapes import as_object
 from trueup.plan.holds import hold_over
+from trueup.plan.ledger import Phase
 from trueup.sdk import get_path
 from trueup.spelling import age, did_you_mean
-from trueup.state.store import Store
+from trueup.state.store import Everything, Store
+from trueup.state.values import Brief
 from trueup.views.composites import (
     DEFINITION,
     as_composite,
@@ -31,8 +32,7 @@ from trueup.views.composites import (
 from trueup.views.items import Item, as_held, as_kubernetes, as_yaml, resources
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     key: Key
     labels: dict[str, str]
     columns: dict[str, Part]
@@ -49,11 +49,13 @@ def show_items(
         Catalog.installed(),
     )
     topic = _TOPICS.get(query.kind.lower()) or _TOPICS.get(query.kind.lower().removesuffix("s"))
+    in_brief = output is Listing.TABLE and not (query.name or selector)
     with open_state(common) as store:
+        managed = partial(_at_a_glance if in_brief else _managed, store, catalog)
         if topic is _managed:
-            rows = _managed(store, catalog, query.name)
+            rows = managed(query.name)
         else:
-            rows = topic(store, catalog) if topic else _of_kind(store, catalog, query)
+            rows = topic(store, catalog) if topic else _of_kind(store, catalog, query, managed)
         refused = store.settings().refused
     rows = sorted(
         (row for row in rows if query.has_name(row.key) and has_labels(row.labels)), key=lambda row: row.key
@@ -93,7 +95,9 @@ def _show_table(rows: list[Row], *, wide: bool) -> None:
     )
 
 
-def _of_kind(store: Store, catalog: Catalog, query: Query) -> list[Row]:
+def _of_kind(
+    store: Store, catalog: Catalog, query: Query, managed: Callable[[str | None], list[Row]]
+) -> list[Row]:
     desired = store.desired(query.name or "")
     word = by_proper_name(desired, query).kind
     specs = [body["spec"] for _, body in declared(desired, DEFINITION)]
@@ -104,8 +108,7 @@ def _of_kind(store: Store, catalog: Catalog, query: Query) -> list[Row]:
         return _instances(store, lambda it: names_kind(word, it.key.group, it.key.kind))
 
     def named(name: str | None) -> list[Row]:
-        rows = _managed(store, catalog, name)
-        return [row for row in rows if names_kind(query.kind, row.key.group, row.key.kind)]
+        return [row for row in managed(name) if names_kind(query.kind, row.key.group, row.key.kind)]
 
     rows = named(query.name)
     forms = ((entry.group(namespaced), entry.kind.name) for entry in catalog for namespaced in (False, True))
@@ -127,38 +130,49 @@ def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str,
     return Row(item.key, item.manifest.labels, columns, where | wide, lambda: as_kubernetes(catalog, item))
 
 
-def _resources(store: Store, catalog: Catalog, name: str | None = None) -> Iterable[Item]:
-    state = store.everything(name)
+def _resources(state: Everything, catalog: Catalog) -> Iterable[Item]:
     catalog.follow(lambda: state.desired.plugins)
     return resources(state)
 
 
 def _managed(store: Store, catalog: Catalog, name: str | None = None) -> list[Row]:
+    return _managed_in(store.everything(name), catalog)
+
+
+def _at_a_glance(store: Store, catalog: Catalog, _: str | None) -> list[Row]:
+    """Enough for the plain table, which needs no manifest or record of a resource that is settled."""
+    settled, others = store.glance()
+    rows = [Row(key, {}, _columns(it, it.external_name or ""), {}, dict) for key, it in settled.items()]
+    return rows + _managed_in(others, catalog)
+
+
+def _managed_in(state: Everything, catalog: Catalog) -> list[Row]:
     rows = []
-    for item in _resources(store, catalog, name):
-        status = item.status
-        columns: dict[str, Part] = {
-            "SYNCED": truth(status.synced.status),
-            "READY": truth(status.ready.status),
-            "EXTERNAL-NAME": item.cloud_id,
-            "AGE": age(time.time() - status.first_seen),
-            "MESSAGE": status.synced.message or status.ready.message,
-        }
-        on_removal = "orphan" if item.manifest.refuses_deletion else "delete"
+    for item in _resources(state, catalog):
         composed = item.manifest.composed
         wide: dict[str, Part] = {
-            "ON-REMOVAL": on_removal,
+            "ON-REMOVAL": "orphan" if item.manifest.refuses_deletion else "delete",
             "COMPOSED-FOR": str(composed.root) if composed else "",
             "FILE": item.manifest.location.path,
         }
         if not item.is_orphan:
-            rows.append(_row(catalog, item, columns, wide))
+            rows.append(_row(catalog, item, _columns(item.status, item.cloud_id), wide))
     return rows
+
+
+def _columns(status: Brief, cloud_id: str) -> dict[str, Part]:
+    return {
+        "SYNCED": truth(status.synced.status),
+        "READY": truth(status.ready.status),
+        "EXTERNAL-NAME": cloud_id,
+        "AGE": age(time.time() - status.first_seen),
+        "MESSAGE": status.synced.message or status.ready.message,
+    }
 
 
 def _orphans(store: Store, catalog: Catalog) -> list[Row]:
     rows = []
-    for item in _resources(store, catalog):
+    for item in _resources(store.everything(store.keys_in(Phase.ORPHANED)), catalog):
         if item.is_orphan and item.record and (departure := item.record.departure):
             columns: dict[str, Part] = {
                 "CLOUD-ID": item.cloud_id,
@@ -194,7 +208,7 @@ def _providers(store: Store, _: Catalog) -> list[Row]:
             {"FILE": it.location.path},
             as_object(it, {"package": it.package}).copy,
         )
-        for it in store.desired().packages
+        for it in store.desired(only=()).packages
     ]
 
 

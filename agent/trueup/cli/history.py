@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from trueup.cli.changes import change_lines
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, Format
-from trueup.cli.terminal import line, print_json, show
+from trueup.cli.terminal import Line, line, print_json, show
 from trueup.plan.changes import Change
 from trueup.spelling import timestamp
 from trueup.state.values import Entry, Occasion
@@ -33,7 +31,7 @@ def show_history(common: Common, limit: int, output: Format) -> None:
         show([line("Nothing has happened yet.")], stderr=True)
 
 
-def _lines(entry: Entry, changes: tuple[Change, ...]) -> Iterator[Text]:
+def _lines(entry: Entry, changes: tuple[Change, ...]) -> Iterator[Line]:
     word, style = _HEADINGS[entry.occasion]
     commit = entry.commit
     yield line(

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from trueup.catalog import Catalog, Entry
 from trueup.cli.options import Format
 from trueup.cli.queries import names_kind
-from trueup.cli.terminal import line, print_json, show, table
+from trueup.cli.terminal import Line, line, print_json, show, table
 from trueup.errors import TrueupError
 from trueup.reference import api_versions, field_rows, summary, unsupported_fields
 from trueup.spelling import did_you_mean, listing
@@ -75,7 +73,7 @@ def explain_kind(text: str, *, mirrored: bool) -> None:
     show(text for entry in having for text in _lines(entry, path))
 
 
-def _lines(entry: Entry, path: str) -> Iterator[Text]:
+def _lines(entry: Entry, path: str) -> Iterator[Line]:
     kind = entry.kind
     yield line((kind.name, "bold"), f"  {summary(entry)}")
     yield line((", ".join(api_versions(entry)), "dim"))

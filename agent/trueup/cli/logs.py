@@ -5,13 +5,12 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import MutableMapping
+from collections.abc import Mapping
 from typing import Any
 
-import structlog
-
 from trueup.cli.options import LogFormat, LogLevel
-from trueup.cli.terminal import Part, console, line
+from trueup.cli.terminal import Part, line, show
+from trueup.log import send_to
 from trueup.secrets.masking import Masker
 from trueup.spelling import timestamp
 
@@ -28,22 +27,17 @@ def configure_logs(form: LogFormat, level: LogLevel) -> Masker:
             return [mask(item) for item in value]
         return masker(value) if isinstance(value, str) else value
 
-    def write(_: object, method: str, event: MutableMapping[str, Any]) -> Any:
-        severity = "error" if method == "exception" else method
+    def write(severity: str, event: Mapping[str, Any]) -> None:
         fields = {name: mask(value) for name, value in event.items() if value is not None}
         with lock:
             if readable:
-                console(stderr=True).print(line(*_readable(severity, fields)))
+                show([line(*_readable(severity, fields))], stderr=True)
             else:
-                print(
-                    json.dumps({"time": timestamp(time.time()), "level": severity, **fields}), file=sys.stderr
+                sys.stderr.write(
+                    json.dumps({"time": timestamp(time.time()), "level": severity, **fields}) + "\n"
                 )
-        raise structlog.DropEvent
 
-    structlog.configure(
-        processors=[structlog.processors.format_exc_info, write],
-        wrapper_class=structlog.make_filtering_bound_logger(level.value),
-    )
+    send_to(write, level.value)
     # The libraries' own logs stay off at every level: botocore's hold whole requests, passwords included.
     logging.getLogger().addHandler(logging.NullHandler())
     return masker

@@ -110,7 +110,7 @@ def run(
         common=common,
         options=options,
         masker=masker,
-        showing=Showing(public_url, masker, observe_only=observe_only),
+        showing=Showing(public_url, masker, options),
         interval=poll,
         cache=cache_folder(common, cache),
     )

@@ -5,18 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-import structlog
-
 from trueup.cli.agent import Agent, Setup, assembled
 from trueup.cli.terminal import line, show, spinner
+from trueup.log import log
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.progress import Progress, progress
 from trueup.reconcile.runner import Runner
 from trueup.spelling import count, listing
 from trueup.state.errors import Disconnected, StateInUse
 from trueup.tuning import tune_for_agent
-
-log = structlog.get_logger()
 
 REPORT_EVERY = 15.0
 REJOIN_EVERY = 1.0

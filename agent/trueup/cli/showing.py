@@ -6,21 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-import structlog
 import typer
-from prometheus_client import CollectorRegistry, ProcessCollector
 
 from trueup.catalog import Catalog
-from trueup.metrics.calls import CountingCatalog
-from trueup.metrics.figures import Figures
+from trueup.log import log
 from trueup.notifications.notifier import Courier, Notifier
 from trueup.notifications.targets import targets_in
 from trueup.reconcile.books import Books
-from trueup.reconcile.engine import Engine
+from trueup.reconcile.engine import Engine, Options
 from trueup.secrets.masking import Masker
 from trueup.views.picture import Lookout
-
-log = structlog.get_logger()
 
 SHORTEST_TOKEN = 16
 
@@ -37,16 +32,23 @@ class Service(Protocol):
 class Showing:
     """One for the process. It outlives the stores and the engines that it shows."""
 
-    def __init__(self, public_url: str | None, masker: Masker, *, observe_only: bool) -> None:
+    def __init__(self, public_url: str | None, masker: Masker, options: Options) -> None:
         self.public_url = _checked_url(public_url or "")
         self._masker = masker
-        self._observe_only = observe_only
+        self._observe_only = options.observe_only
         self._token = _token(masker)
         self._targets = targets_in(os.environ.get("TRUEUP_NOTIFY", ""), masker.learn)
         self._lookout: Lookout | None = None
-        self._registry = CollectorRegistry()
-        self.catalog = CountingCatalog(Catalog.installed(), self._registry)
+        self.catalog = Catalog.installed()
         """For every engine and previewer, so that their calls are counted."""
+        # `run --once` serves no metrics.
+        if not options.once:
+            from prometheus_client import CollectorRegistry
+
+            from trueup.metrics.calls import CountingCatalog
+
+            self._registry = CollectorRegistry()
+            self.catalog = CountingCatalog(self.catalog, self._registry)
 
     def notifier(self, books: Books) -> Notifier:
         """For the leader alone, before its engine first looks at the source. It runs until it is closed."""
@@ -58,6 +60,9 @@ class Showing:
     @contextmanager
     def serving(self, listen: tuple[str, int], service: Service) -> Iterator[int]:
         """Gives the port."""
+        from prometheus_client import ProcessCollector
+
+        from trueup.metrics.figures import Figures
         from trueup.web.access import Access
         from trueup.web.server import serving
         from trueup.web.site import site_routes

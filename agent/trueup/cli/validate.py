@@ -6,10 +6,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from rich.text import Text
-
 from trueup.catalog import Catalog
-from trueup.cli.terminal import line, show
+from trueup.cli.terminal import Line, line, show
 from trueup.compose.loader import Loader
 from trueup.compose.remotes import Remotes
 from trueup.manifests.problems import Problem
@@ -17,7 +15,7 @@ from trueup.source.directory import DirectorySource
 from trueup.spelling import count
 
 
-def problem_lines(problems: Iterable[Problem], root: Path = Path()) -> Iterator[Text]:
+def problem_lines(problems: Iterable[Problem], root: Path = Path()) -> Iterator[Line]:
     """Paths are given from where the command ran, so that an editor can jump to them."""
     for problem in problems:
         location = problem.location._replace(path=os.path.normpath(root / problem.location.path))

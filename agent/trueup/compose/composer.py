@@ -5,8 +5,6 @@ import traceback
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-import structlog
-
 from trueup.compose.expander import Expander
 from trueup.compose.expansion import Expansion, left_as_it_was
 from trueup.compose.functions.registry import Functions
@@ -17,14 +15,13 @@ from trueup.compose.remotes import Remotes
 from trueup.compose.tree import Family
 from trueup.compose.world import World
 from trueup.errors import TrueupError
+from trueup.log import log
 from trueup.manifests.composites import Composite
 from trueup.manifests.compositions import FunctionPackage
 from trueup.manifests.contents import Contents
 from trueup.manifests.objects import Declaration, Instance, Key, Managed
 from trueup.manifests.problems import Problem
 from trueup.mappings import lacking
-
-log = structlog.get_logger()
 
 _MOST_LOOKS = 4
 """How often the composites that look at one another are rendered in one go."""

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 
-import structlog
-
 from trueup.deadline import OutOfTime, time_limit
 from trueup.feedback.comment import Report, plain_report, report
 from trueup.feedback.retries import Retries
 from trueup.feedback.statuses import Statuses
 from trueup.forge.interface import Forge, ForgeError, PullRequest, State, Status
+from trueup.log import log
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.planner import Before
 from trueup.reconcile.preview import Previewer
@@ -18,8 +17,6 @@ from trueup.reconcile.progress import progress
 from trueup.source.command import TooLarge
 from trueup.source.pulls import Merge, PullSource
 from trueup.spelling import count
-
-log = structlog.get_logger()
 
 LONGEST_TURN = 30.0
 """After this, the list is read again, so that a new push does not wait behind a long row of old ones."""

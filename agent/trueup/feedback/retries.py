@@ -5,12 +5,9 @@ from contextlib import contextmanager
 from math import inf
 from typing import NamedTuple
 
-import structlog
-
 from trueup.errors import TrueupError
 from trueup.forge.interface import ForgeUnavailable
-
-log = structlog.get_logger()
+from trueup.log import log
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 30.0

@@ -3,11 +3,8 @@
 from collections import OrderedDict
 from collections.abc import Callable
 
-import structlog
-
 from trueup.forge.interface import Forge, ForgeRefusal, PullRequest, Status
-
-log = structlog.get_logger()
+from trueup.log import log
 
 KEPT = 2000
 

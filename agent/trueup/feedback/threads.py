@@ -5,16 +5,13 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-import structlog
-
 from trueup.feedback.pulls import PullPlans
 from trueup.feedback.sync import SyncStatus
 from trueup.forge.interface import Forge
+from trueup.log import log
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.preview import Previewer
 from trueup.source.pulls import PullSource
-
-log = structlog.get_logger()
 
 LOOK_EVERY = 0.5
 """At the books, which costs no call."""

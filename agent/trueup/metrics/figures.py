@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 
@@ -87,11 +86,7 @@ def _by_condition(picture: Picture) -> Metric:
     family = GaugeMetricFamily(
         "trueup_resource_conditions", "Managed resources, by condition.", labels=["condition", "status"]
     )
-    counts = {
-        "Ready": Counter(it.status.ready.status for _, it in picture.managed),
-        "Synced": Counter(it.status.synced.status for _, it in picture.managed),
-    }
-    for condition, numbers in counts.items():
+    for condition, numbers in picture.by_condition.items():
         for status, word in _STATUSES.items():
             family.add_metric([condition, word], numbers[status])
     return family

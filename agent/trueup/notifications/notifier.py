@@ -10,16 +10,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-import structlog
-
+from trueup.log import log
 from trueup.notifications.notices import failures_in, of_history, of_troubles, still_so
 from trueup.notifications.targets import Target
 from trueup.state.errors import StateError
 from trueup.state.store import Store
 from trueup.state.values import Occasion, Told
 from trueup.views.picture import Lookout
-
-log = structlog.get_logger()
 
 LOOK_EVERY = 5.0
 GRACE = 30.0

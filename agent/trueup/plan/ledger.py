@@ -31,12 +31,10 @@ class Place:
         """Equal for one cloud resource, whatever manifest names it."""
         if self.name is None:
             return None
-        scope = {
-            Unique.EVERYWHERE: [],
-            Unique.IN_ACCOUNT: [self.account],
-            Unique.IN_REGION: [self.account, self.region],
-        }
-        return ":".join([self.kind_id, *scope[self.unique], self.name])
+        if self.unique is Unique.EVERYWHERE:
+            return f"{self.kind_id}:{self.name}"
+        region = f"{self.region}:" if self.unique is Unique.IN_REGION else ""
+        return f"{self.kind_id}:{self.account}:{region}{self.name}"
 
 
 class Phase(StrEnum):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-import structlog
-
+from trueup.log import log
 from trueup.manifests.objects import Desired, Key, Managed
 from trueup.plan.absent import settling_time
 from trueup.plan.changes import Action
@@ -26,14 +25,12 @@ from trueup.reconcile import conditions
 from trueup.reconcile.books import Books, outputs_of
 from trueup.reconcile.convergence import Convergence
 from trueup.reconcile.jobs import POLL, Again, job_of
-from trueup.reconcile.listing import cleared, completed
+from trueup.reconcile.listing import Clearance, cleared, completed
 from trueup.reconcile.observer import Observer, Outputs, current_record
 from trueup.reconcile.writer import Writer, connection_details
 from trueup.sdk import Found, Rejected
 from trueup.spelling import listing
 from trueup.state.values import Condition
-
-log = structlog.get_logger()
 
 OVERTAKEN = Again(0.05)
 
@@ -60,9 +57,9 @@ class Applier:
         if record and record.operation and not self._has_ended(record):
             return POLL
         is_answered = answer and record and answer[0] is record
-        facts = self._as_created(key, desired, outputs, answer[1]) if answer and is_answered else None
-        facts = facts or self._observer.examine(key, desired, books.ledger, outputs)
-        decision = decide(facts)
+        clearance = self._as_created(key, desired, outputs, answer[1]) if answer and is_answered else None
+        facts = clearance.facts if clearance else self._observer.examine(key, desired, books.ledger, outputs)
+        decision = clearance.decision if clearance else decide(facts)
         if decision.action is Action.BLOCKED and self._was_never_made(facts):
             return Again()
 
@@ -72,7 +69,7 @@ class Applier:
             outcome = self._act(facts, decision)
             if not callable(outcome):
                 return outcome
-            # Only now that the intent is safely on disk.
+            # Only now that the intent is recorded.
             assert decision.record is not None
             books.writing.add(decision.record.id)
         outcome()
@@ -80,7 +77,7 @@ class Applier:
 
     def _as_created(
         self, key: Key, desired: Desired, outputs: Mapping[Key, Outputs], answer: Found
-    ) -> Facts | None:
+    ) -> Clearance | None:
         """None unless the create's own answer shows that all is as Git says."""
         observer, ledger = self._observer, self._books.ledger
         facts = observer.prepare(key, desired, ledger, outputs)
@@ -91,8 +88,7 @@ class Applier:
             found = completed(observer, facts, answer) if answer.unlisted else answer
         except Rejected:
             return None
-        clearance = cleared(observer, facts, found, ledger)
-        return clearance.facts if clearance else None
+        return cleared(observer, facts, found, ledger)
 
     def _has_ended(self, record: Record) -> bool:
         try:
@@ -283,7 +279,6 @@ class Applier:
             # The approval says that the last create made nothing. It says nothing of the next.
             books.store.drop_hold(creation_of(key))
 
-        books.set_status(key, conditions.applying("creating"), conditions.CREATING)
         self._convergence.forget(key)
         return self._writer.prepare_create(facts, decision)
 

@@ -7,8 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Protocol
 
-import structlog
-
+from trueup.log import log
 from trueup.manifests.objects import Desired, Key, Managed
 from trueup.mappings import difference
 from trueup.plan.changes import Action, Change
@@ -20,8 +19,6 @@ from trueup.sdk import Found
 from trueup.source.snapshot import Commit
 from trueup.state.store import Everything, Store
 from trueup.state.values import PENDING, Condition, Entry, Event, Occasion, Status
-
-log = structlog.get_logger()
 
 _DONE = {
     Action.CREATE: "created",

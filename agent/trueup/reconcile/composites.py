@@ -30,7 +30,10 @@ class Composites:
 
     def begin_interval(self) -> None:
         self._changes.clear()
-        self._published.clear()
+        # The others are published again, in case the secret store has lost something of theirs.
+        self._published = {
+            key: it for key, it in self._published.items() if not (it.secrets or it.fields or it.memory)
+        }
 
     def publish(self, expansions: Mapping[Key, Expansion], desired: Desired) -> list[Key]:
         """Before any of their resources is desired, so that a password is stored before it is used.

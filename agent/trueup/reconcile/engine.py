@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from random import Random
 
-import structlog
-
 from trueup.catalog import Catalog
 from trueup.compose.loader import Loader
 from trueup.compose.remotes import Remotes
 from trueup.errors import TrueupError
+from trueup.log import log
 from trueup.manifests.objects import Key
 from trueup.plan.departures import unless_wanted
 from trueup.plan.ledger import Phase
@@ -37,8 +36,6 @@ from trueup.secrets.vault import Vault
 from trueup.source.snapshot import Source
 from trueup.state.errors import StateError
 from trueup.state.store import Store
-
-log = structlog.get_logger()
 
 PURGE_LAPSES = 300.0
 """A request that a killed command left behind must not go off some other day."""
@@ -147,8 +144,9 @@ class Engine:
     def attend(self) -> None:
         """Take up the approvals and purges that commands have left in the store."""
         books = self.books
-        purges = books.store.purges()
-        if self.follower and (purges or self.approved != set(books.store.approved())):
+        with books.store.atomically(write=False):
+            purges, approved = books.store.purges(), set(books.store.approved())
+        if self.follower and (purges or self.approved != approved):
             # Git first: a manifest that was restored a moment ago outweighs an approval or a purge.
             self.sync()
             with books.lock:
@@ -178,7 +176,9 @@ class Engine:
 
     def _run(self, job: Job) -> Again | None:
         if isinstance(job, Key):
-            again = self._applier.run(job)
+            # Or else every worker would wait at the lock while one waits for the disk. A write flushes first.
+            with self.books.store.database.flushing_later():
+                again = self._applier.run(job)
         elif isinstance(job, Deletion):
             again = self._deleter.run(job)
         else:

@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-import structlog
-
 from trueup.compose.loader import Loaded
+from trueup.log import log
 from trueup.manifests.composites import Composite
 from trueup.manifests.contents import Contents
 from trueup.manifests.objects import Desired, Key, is_same
@@ -24,8 +23,6 @@ from trueup.secrets.store import SecretStoreError
 from trueup.source.snapshot import Commit, Snapshot, Source, SourceUnavailable
 from trueup.spelling import count
 from trueup.state.values import PENDING, Entry, Event, Occasion, Status
-
-log = structlog.get_logger()
 
 
 class Follower:

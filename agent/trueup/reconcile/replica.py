@@ -10,16 +10,12 @@ import time
 from math import ceil
 from zlib import crc32
 
-import structlog
-
+from trueup.log import log
 from trueup.manifests.objects import Key, Managed
 from trueup.plan.ledger import Phase
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.jobs import Deletion, Lane, lane_of
-from trueup.state import tables
 from trueup.state.membership import Membership, Word
-
-log = structlog.get_logger()
 
 TICK = 0.25
 LONGEST_TURN = 0.1
@@ -165,11 +161,11 @@ class Replica:
         books, changes = self._books, self._membership.changes()
         if not changes:
             return
-        is_new = changes.keys() & {tables.manifests.name, tables.declarations.name, tables.settings.name}
+        is_new = changes.keys() & {"manifests", "declarations", "settings"}
         changed = self._reload_desired() if is_new else None
-        for record_id in changes.get(tables.records.name, ()):
+        for record_id in changes.get("records", ()):
             self._reload_record(record_id)
-        keys = [Key(*text.split("/")) for text in changes.get(tables.statuses.name, ())]
+        keys = [Key(*text.split("/")) for text in changes.get("statuses", ())]
         statuses = books.store.statuses(keys) if keys else {}
         for key, status in statuses.items():
             books.take_status(key, status)
@@ -178,7 +174,7 @@ class Replica:
         if changed is not None:
             self._engine.take_up(changed)
             self._engine.wake_deletions()
-        if tables.shares.name in changes:
+        if "shares" in changes:
             self._word = self._membership.word()
             self._listen(spoke=True)
         self._engine.wake()

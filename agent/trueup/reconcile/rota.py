@@ -3,11 +3,8 @@
 import threading
 from zlib import crc32
 
-import structlog
-
+from trueup.log import log
 from trueup.reconcile.jobs import Job, Lane, Sweep
-
-log = structlog.get_logger()
 
 TOLERATED = 0.25
 """Of the interval. A check that is later than this, and than `LEAST_LATE`, has stretched its sweep."""

@@ -4,15 +4,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import structlog
-
+from trueup.log import log
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.queue import Ticket
-from trueup.reconcile.replica import TICK, Replica
 from trueup.state.errors import StateError
 
-log = structlog.get_logger()
+if TYPE_CHECKING:
+    from trueup.reconcile.replica import Replica
+
 
 WORKERS = 24
 ATTEND_EVERY = 0.5
@@ -21,7 +22,7 @@ GRACE = 20.0
 
 
 class Runner:
-    def __init__(self, engine: Engine, interval: float, replica: Replica | None = None) -> None:
+    def __init__(self, engine: Engine, interval: float, replica: "Replica | None" = None) -> None:
         self._replica = replica
         self.on_lead: Callable[[], None] = lambda: None
         """Called before the source is first looked at. A replica that does not lead never looks."""
@@ -58,6 +59,8 @@ class Runner:
             return self.started.is_set() and not (len(self._engine.queue) or books.stale or books.rendering)
 
     def _keep_up(self) -> None:
+        from trueup.reconcile.replica import TICK
+
         assert self._replica is not None
         leads = False
         while not self._stopping.is_set():

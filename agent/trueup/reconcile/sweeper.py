@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import structlog
-
+from trueup.log import log
 from trueup.manifests.objects import Key
 from trueup.plan.facts import Facts
 from trueup.reconcile import conditions
@@ -16,8 +15,6 @@ from trueup.reconcile.observer import Observer
 from trueup.reconcile.writer import connection_details
 from trueup.sdk import Found, Throttled
 from trueup.state.errors import StateError
-
-log = structlog.get_logger()
 
 READ_AT_ONCE = 20
 """More than these are spread over the interval."""

@@ -13,10 +13,9 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import islice
 from typing import Any, ClassVar
 
-import structlog
-
 from trueup.catalog import Catalog
 from trueup.compose.loader import Loaded
+from trueup.log import log
 from trueup.manifests.objects import OWNER_TAG, RESOURCE_TAG, Desired, Key, Managed, SecretName
 from trueup.manifests.resolve import as_resource, merge, unknown
 from trueup.plan.changes import Action, Change, Plan
@@ -33,8 +32,6 @@ from trueup.secrets.masking import Masker
 from trueup.secrets.store import SecretStore
 from trueup.secrets.vault import GitSecrets, Vault
 from trueup.spelling import count, listing
-
-log = structlog.get_logger()
 
 # A region becomes part of a host name, and a word such as `s3` there leads to somebody's bucket.
 _REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d{1,2}|asia|europe|us")

@@ -13,6 +13,7 @@ from trueup.plan.ledger import Operation, Place, Record
 from trueup.plan.ownership import marks
 from trueup.plan.removals import applied_resource
 from trueup.plan.secret_fields import secret_fields
+from trueup.reconcile import conditions
 from trueup.reconcile.books import Books
 from trueup.reconcile.concealment import revealed, revealed_patch
 from trueup.reconcile.observer import Observer
@@ -64,7 +65,9 @@ class Writer:
         intent = replace(
             decision.record, fingerprints={name: vault.fingerprint(it) for name, it in secrets.items()}
         )
-        books.save(intent)
+        with books.store.atomically():
+            books.set_status(facts.manifest.key, conditions.applying("creating"), conditions.CREATING)
+            books.save(intent)
         memos = self._observer.memos
         memos.put(kind, intent.key, UNANSWERED if kind.can_be_missed else "")
         resource = replace(
@@ -250,6 +253,7 @@ class Writer:
     def writing(self, record_id: str) -> Iterator[None]:
         """Around the write for a record that was put into `Books.writing` under the lock."""
         try:
+            self._books.store.database.flush()
             self._books.shares.confirm()
             yield
         finally:

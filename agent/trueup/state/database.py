@@ -1,41 +1,28 @@
 """Opening the SQLite file: one agent at a time, a known schema, and a clear stop for anything else."""
 
 import fcntl
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Protocol
-
-from sqlalchemy import URL, Connection, StaticPool, Table, create_engine, event
-from sqlalchemy.exc import SQLAlchemyError
+from typing import IO, Any
 
 from trueup.folders import make_private_folder
+from trueup.state.backend import Backend
 from trueup.state.errors import NoState, StateError, StateInUse
-from trueup.state.format import check_format
+from trueup.state.flushing import Flusher
+from trueup.state.format import is_current, migrate_file
+from trueup.state.tables import SCHEMA
 
 FILE = "state.db"
+TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
 _MOVED = "moved"
 
 _IF_DAMAGED = (
     "If the disk is full, make room. If the file is damaged, restore a backup or move the folder aside:"
     " Trueup then finds its resources again by their tags"
 )
-
-
-class Backend(Protocol):
-    """Where a `Store` keeps its rows."""
-
-    where: str
-    """For messages, so it has no password."""
-
-    def claim(self) -> None: ...
-
-    def transaction(self, *, write: bool = True) -> AbstractContextManager[Connection]: ...
-
-    def changed(self, table: Table, key: object) -> None: ...
-
-    def close(self) -> None: ...
 
 
 def is_url(location: str) -> bool:
@@ -59,7 +46,9 @@ class Database:
         self.folder = Path(location)
         self.where = location
         self._lock = threading.RLock()
+        self._is_within = False
         self._claim: IO[str] | None = None
+        self._flusher = Flusher(self.folder / f"{FILE}-wal")
         if (moved := self.folder / _MOVED).exists():
             raise StateError(
                 f"the state in {self.folder} was moved to {moved.read_text()}; give that as --state"
@@ -67,20 +56,14 @@ class Database:
         if not create and not (self.folder / FILE).exists():
             raise NoState(f"there is no state in {self.folder}; give --state, or start with `trueup run`")
 
-        engine = create_engine(
-            URL.create("sqlite", database=str(self.folder / FILE)),
-            poolclass=StaticPool,
-            connect_args={"check_same_thread": False, "timeout": 30, "isolation_level": None},
-        )
-        event.listen(engine, "connect", _configure)
         with self._explained():
             if create:
                 make_private_folder(self.folder)
-            self._connection = engine.connect()
+            self._connection = sqlite3.connect(
+                self.folder / FILE, timeout=30, isolation_level=None, check_same_thread=False
+            )
         try:
-            if create:
-                self.claim()
-            self._check(create)
+            self._prepare(create)
         except StateError:
             self.close()
             raise
@@ -98,17 +81,48 @@ class Database:
         self._claim = file
 
     @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[Connection]:
-        with self._lock, self._explained():
-            if self._connection.in_transaction():
-                yield self._connection
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        with self._lock:
+            if self._is_within:
+                yield
                 return
-            with self._connection.begin():
+            with self._explained():
                 # Taking the write lock at once keeps another process from slipping in after our reads.
-                self._connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield self._connection
+                self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._is_within = True
+                try:
+                    with self._connection:
+                        yield
+                finally:
+                    self._is_within = False
+                self._flusher.committed(self.rows_written)
 
-    def changed(self, table: Table, key: object) -> None:
+    def run(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._unusable(error) from None
+
+    def has_only_json(self, table: str) -> bool:
+        return not self.run(f"SELECT 1 FROM {table} WHERE NOT json_valid(body) LIMIT 1")
+
+    @property
+    def rows_written(self) -> int:
+        return self._connection.total_changes
+
+    @contextmanager
+    def flushing_later(self) -> Iterator[None]:
+        try:
+            with self._flusher.deferred():
+                yield
+        finally:
+            self.flush()
+
+    def flush(self) -> None:
+        with self._explained():
+            self._flusher.flush()
+
+    def changed(self, table: str, key: object) -> None:
         """No other process keeps a copy."""
 
     def retire(self, successor: str) -> None:
@@ -118,27 +132,35 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            self._flusher.close()
             self._connection.close()
-            self._connection.engine.dispose()
             if self._claim:
                 self._claim.close()
 
-    def _check(self, create: bool) -> None:
-        with self.transaction(write=create) as sql:
-            if create and sql.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+    def _prepare(self, create: bool) -> None:
+        # WAL lets `trueup get` read while the agent writes. `Flusher` makes up for NORMAL.
+        self.run("PRAGMA journal_mode=WAL")
+        self.run("PRAGMA synchronous=NORMAL")
+        if create:
+            self.claim()
+        with self.transaction(write=create):
+            if create and self.run("PRAGMA quick_check(1)") != [("ok",)]:
                 raise StateError(f"the state in {self.folder} is corrupt. {_IF_DAMAGED}")
-            check_format(sql, str(self.folder), create=create)
+            tables = [name for (name,) in self.run(TABLES)]
+            if is_current(self, tables, create=create):
+                return
+            for statement in () if tables else SCHEMA:
+                self.run(statement)
+        if tables:
+            with self._explained():
+                migrate_file(self.folder / FILE)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", error)
-            raise StateError(f"the state in {self.folder} cannot be used: {cause}. {_IF_DAMAGED}") from None
+        except (sqlite3.Error, OSError) as error:
+            raise self._unusable(error) from None
 
-
-def _configure(connection: Any, _: object) -> None:
-    # WAL lets `trueup get` read while the agent writes. FULL makes an intent outlive a power cut.
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA synchronous=FULL")
+    def _unusable(self, cause: Exception) -> StateError:
+        return StateError(f"the state in {self.folder} cannot be used: {cause}. {_IF_DAMAGED}")

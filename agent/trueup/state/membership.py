@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from math import inf
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
 
 from trueup.manifests.objects import Key
-from trueup.state import tables
 from trueup.state.errors import StateInUse
 from trueup.state.postgres import SILENCE, Lock, PostgresDatabase
 
@@ -24,6 +22,10 @@ _HELD = """
     SELECT classid::int, objid::int, pid FROM pg_locks
     WHERE locktype = 'advisory' AND granted AND objsubid = 2
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+_NEXT_EPOCH = """
+    INSERT INTO shares (number, epoch, body) VALUES (?, 1, ?)
+    ON CONFLICT (number) DO UPDATE SET epoch = shares.epoch + 1, body = excluded.body RETURNING epoch
 """
 
 
@@ -116,23 +118,15 @@ class Membership:
         self._database.confirm()
 
     def word(self) -> Word:
-        with self._database.transaction(write=False) as sql:
-            body = sql.scalar(select(tables.shares.c.body).where(tables.shares.c.number == _LEADER))
-            return _WORD.validate_json(body) if body else Word()
+        with self._database.transaction(write=False):
+            rows = self._database.run("SELECT body FROM shares WHERE number = ?", _LEADER)
+        return _WORD.validate_json(rows[0][0]) if rows else Word()
 
     def say(self, word: Word) -> None:
-        with self._database.transaction() as sql:
+        with self._database.transaction():
             self._write(_LEADER, _WORD.dump_json(word).decode())
-            sql.execute(tables.changes.insert(), {"source": "shares", "key": "", "session": self.session})
+            self._database.changed("shares", "")
 
     def _write(self, number: int, body: str) -> int:
-        # Every agent imports this module, and only a replica should pay for the dialect.
-        from sqlalchemy.dialects.postgresql import insert
-
-        shares = tables.shares
-        statement = insert(shares).values(number=number, epoch=1, body=body)
-        statement = statement.on_conflict_do_update(
-            index_elements=[shares.c.number], set_={"epoch": shares.c.epoch + 1, "body": body}
-        )
-        with self._database.transaction() as sql:
-            return int(sql.execute(statement.returning(shares.c.epoch)).scalar_one())
+        with self._database.transaction():
+            return int(self._database.run(_NEXT_EPOCH, number, body)[0][0])

@@ -1,9 +1,11 @@
 """Moving a state from SQLite to PostgreSQL."""
 
-from sqlalchemy import func, insert, select
+from collections.abc import Iterator
+from typing import Any
 
-from trueup.state import tables
-from trueup.state.database import Database
+from sqlalchemy import MetaData, Table, func, insert, select
+
+from trueup.state.database import TABLES, Database
 from trueup.state.errors import StateError
 from trueup.state.postgres import PostgresDatabase
 
@@ -14,16 +16,26 @@ def move_state(source: Database, target: PostgresDatabase) -> int:
     """Copy every row, all or none, and then close the source to agents. Gives the number of records."""
     source.claim()
     target.claim()
-    with source.transaction(write=False) as old, target.transaction() as new:
-        if any(new.scalar(select(func.count()).select_from(it)) for it in (tables.records, tables.manifests)):
+    with source.transaction(write=False), target.transaction() as new:
+        if target.run("SELECT 1 FROM records UNION ALL SELECT 1 FROM manifests LIMIT 1"):
             raise StateError(f"{target.where} already holds a state; nothing was moved")
-        for table in tables.metadata.sorted_tables:
+        schema = MetaData()
+        schema.reflect(new, only=[name for (name,) in source.run(TABLES)])
+        for table in schema.sorted_tables:
             new.execute(table.delete())
-            for rows in old.execute(select(table)).mappings().partitions(_BATCH):
-                new.execute(insert(table), [dict(row) for row in rows])
-        for table in (tables.history, tables.events):
-            sequence = func.pg_get_serial_sequence(table.name, "id")
-            new.execute(select(func.setval(sequence, func.coalesce(func.max(table.c.id), 0) + 1, False)))
-        records: int = new.execute(select(func.count()).select_from(tables.records)).scalar_one()
+            for rows in _batches(source, table):
+                new.execute(insert(table), rows)
+        for name in ("history", "events"):
+            sequence, last = func.pg_get_serial_sequence(name, "id"), func.max(schema.tables[name].c.id)
+            new.execute(select(func.setval(sequence, func.coalesce(last, 0) + 1, False)))
+        records: int = target.run("SELECT count(*) FROM records")[0][0]
     source.retire(target.where)
     return records
+
+
+def _batches(source: Database, table: Table) -> Iterator[list[dict[str, Any]]]:
+    names, last = table.c.keys(), -(2**63)
+    query = f"SELECT rowid, {', '.join(names)} FROM {table.name} WHERE rowid > ? ORDER BY rowid LIMIT ?"
+    while rows := source.run(query, last, _BATCH):
+        yield [dict(zip(names, row[1:], strict=True)) for row in rows]
+        last = rows[-1][0]

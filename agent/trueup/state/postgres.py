@@ -7,16 +7,15 @@ write to the database still holds them, and a session that is lost is never open
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from enum import IntEnum
 from typing import Any
 
-from sqlalchemy import Connection, NullPool, Table, create_engine, insert, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy import Connection, NullPool, create_engine, inspect, make_url
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, SQLAlchemyError
 
-from trueup.state import tables
 from trueup.state.errors import Disconnected, StateError, StateInUse
-from trueup.state.format import check_format
+from trueup.state.format import is_current, migrate
 
 SILENCE = 8
 """After so many seconds without a word from a replica, the server ends its session."""
@@ -24,7 +23,7 @@ OLDEST_SERVER = 14
 
 # So that a server that has gone without a word is noticed too.
 _NETWORK = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 1, "tcp_user_timeout": 8000}
-_COPIED_IN_MEMORY = (tables.settings, tables.manifests, tables.declarations, tables.statuses, tables.records)
+_COPIED_IN_MEMORY = ("settings", "manifests", "declarations", "statuses", "records", "shares")
 
 
 class Lock(IntEnum):
@@ -52,7 +51,8 @@ class PostgresDatabase:
             with self.transaction(write=create) as sql:
                 if int((sql.dialect.server_version_info or (0,))[0]) < OLDEST_SERVER:
                     raise StateError(f"the state in {self.where} needs PostgreSQL {OLDEST_SERVER} or later")
-                check_format(sql, self.where, create=create)
+                if not is_current(self, inspect(sql).get_table_names(), create=create):
+                    migrate(sql)
             # A command that is suspended in mid-write must not stop every replica.
             self.ask(f"SET idle_in_transaction_session_timeout = '{SILENCE}s'")
             # One that freezes while it is sent a large result is not idle, but has stopped reading.
@@ -88,11 +88,28 @@ class PostgresDatabase:
             finally:
                 self._depth -= is_new
 
-    def changed(self, table: Table, key: object) -> None:
-        """Tell the other replicas, within the transaction that makes the change."""
+    def run(self, statement: str, *values: object) -> list[Any]:
+        with self._explained():
+            result = self._connection.exec_driver_sql(statement.replace("?", "%s"), values)
+            return [*map(tuple, result)] if result.returns_rows else []
+
+    def has_only_json(self, table: str) -> bool:
+        # Before version 16, only a cast can tell.
+        try:
+            self._connection.exec_driver_sql(f"SELECT count(body::json) FROM {table}")
+        except DataError:
+            return False
+        return True
+
+    def flushing_later(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def flush(self) -> None:
+        """The server has, before it answered a commit."""
+
+    def changed(self, table: str, key: object) -> None:
         if table in _COPIED_IN_MEMORY:
-            row = {"source": table.name, "key": key, "session": self.session}
-            self._connection.execute(insert(tables.changes), row)
+            self.run("INSERT INTO changes (source, key, session) VALUES (?, ?, ?)", table, key, self.session)
 
     def ask(self, statement: str) -> list[Any]:
         with self._lock, self._explained():

@@ -1,5 +1,6 @@
 """Reading and writing the state's values. Each method is atomic; `atomically` joins several."""
 
+import re
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -8,20 +9,6 @@ from graphlib import TopologicalSorter
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Table,
-    TextClause,
-    delete,
-    func,
-    insert,
-    or_,
-    select,
-    text,
-    true,
-    update,
-)
 
 from trueup.manifests.objects import (
     Declaration,
@@ -37,13 +24,15 @@ from trueup.manifests.objects import (
 )
 from trueup.mappings import difference
 from trueup.plan.holds import HeldStep, hold_over
-from trueup.plan.ledger import Record
-from trueup.state import tables
-from trueup.state.database import Backend
+from trueup.plan.ledger import Phase, Record
+from trueup.state.backend import Backend
 from trueup.state.errors import StateError
-from trueup.state.values import Entry, Event, Occasion, Settings, Status, Told
+from trueup.state.values import Brief, Entry, Event, Occasion, Settings, Status, Told
 
 T = TypeVar("T")
+
+Only = str | Collection[Key] | None
+"""A name, or some keys. It saves work: other resources, claims and composites may be left out."""
 
 _SORTS: dict[str, type[object]] = {
     sort.__name__: sort for sort in (Managed, ProviderConfig, Package, Usage, Instance)
@@ -52,8 +41,19 @@ _SORTS: dict[str, type[object]] = {
 # Enough for months of a busy repository, and a bound on the file's size.
 KEPT_ENTRIES = 10_000
 KEPT_EVENTS = 200_000
-_IF_CORRUPT = "Restore a backup, or start with a new state: Trueup finds its resources again by their tags"
+_CORRUPT = (
+    "the state cannot be used: a row is corrupt."
+    " Restore a backup, or start with a new state: Trueup finds its resources again by their tags"
+)
 _MOST_PARAMETERS = 10_000
+_KEY_COLUMNS = {
+    "settings": "name",
+    "records": "id",
+    "holds": "subject",
+    "purges": "record",
+    "notified": "target",
+}
+"""The other tables have `key`."""
 
 
 class Everything(NamedTuple):
@@ -75,34 +75,44 @@ class Store:
         self.database.close()
 
     def settings(self) -> Settings:
-        return next(iter(self._all(tables.settings, Settings)), Settings())
+        return next(iter(self._values(Settings, "SELECT body FROM settings")), Settings())
 
     def change_settings(self, **changes: Any) -> None:
         with self.atomically():
-            self._put(tables.settings, name="agent", body=_dump(replace(self.settings(), **changes)))
+            self._put("settings", "agent", body=_dump(replace(self.settings(), **changes)))
 
     # The last good commit.
 
-    def desired(self, name: str | None = None) -> Desired:
-        """With a `name`, resources, claims and composites that have another may be left out."""
-        manifests, declared = tables.manifests.c, tables.declarations.c
-        is_wanted = manifests.sort.not_in([Managed.__name__, Instance.__name__]) | _named(manifests.key, name)
-        is_shared = declared.key.contains(".crossplane.io/") | _named(declared.key, name)
-        with self.database.transaction(write=False) as sql:
-            settings = self.settings()
-            rows = sql.execute(select(tables.manifests).where(is_wanted).order_by(manifests.key)).all()
-            objects = [_load(_SORTS[row.sort], row.body) for row in rows]
-            declarations = self._all(tables.declarations, Declaration, is_shared)
-        return _assembled(settings, objects, declarations)
-
-    def everything(self, name: str | None = None) -> Everything:
-        """As of one moment. A `name` saves reading most of what has another."""
+    def desired(self, only: Only = None) -> Desired:
+        among, keys = _among(only)
+        manifests = f"SELECT sort, body FROM manifests WHERE sort NOT IN (?, ?) OR {among} ORDER BY key"
+        declared = f"SELECT body FROM declarations WHERE key LIKE ? OR {among} ORDER BY key"
         with self.atomically(write=False):
-            desired = self.desired(name)
-            statuses = self.statuses(None if name is None else desired.resources)
-            is_wanted = tables.records.c.body.contains(name or "", autoescape=True) if name else true()
-            records = self._all(tables.records, Record, is_wanted)
-            return Everything(self.settings(), desired, statuses, records, self.holds())
+            settings = self.settings()
+            rows = self._read(manifests, Managed.__name__, Instance.__name__, *keys)
+            declarations = self._values(Declaration, declared, "%.crossplane.io/%", *keys)
+        return _assembled(settings, [_load(_SORTS[sort], body) for sort, body in rows], declarations)
+
+    def everything(self, only: Only = None) -> Everything:
+        """As of one moment."""
+        with self.atomically(write=False):
+            desired = self.desired(only)
+            statuses = self.statuses(None if only is None else desired.resources)
+            return Everything(self.settings(), desired, statuses, self.records(only), self.holds())
+
+    def glance(self) -> tuple[dict[Key, Brief], Everything]:
+        """In brief, the resources that are plainly Ready and Synced. In full, the others, but for orphans."""
+        with self.atomically(write=False):
+            # Or else a state that stops the agent would look well.
+            if not all(map(self.database.has_only_json, ("manifests", "records"))):
+                raise StateError(_CORRUPT)
+            briefs = {
+                _key(key): _load(Brief, body) for key, body in self._read("SELECT key, body FROM statuses")
+            }
+            others = {*self.keys_in(Phase.LEAVING), *(step.key for step in self.holds().values())}
+            others.update(key for key, it in briefs.items() if not (it.is_settled and it.external_name))
+            state = self.everything(others)
+        return {key: it for key, it in briefs.items() if key not in state.desired.resources}, state
 
     def replace_desired(self, old: Desired, new: Desired) -> None:
         """Only what differs is written."""
@@ -115,78 +125,77 @@ class Store:
         ]
         with self.atomically():
             for key in (*resources.gone, *others.gone):
-                self._drop(tables.manifests, _text(key))
-                self._drop(tables.statuses, _text(key))
+                self._drop("manifests", _text(key))
+                self._drop("statuses", _text(key))
             for was, it in pairs:
                 if was is None or was.location != it.location or not is_same(was, it):
-                    self._put(tables.manifests, key=_text(it.key), sort=type(it).__name__, body=_dump(it))
+                    self._put("manifests", _text(it.key), sort=type(it).__name__, body=_dump(it))
             for key in declarations.replaced:
                 before, declaration = old.declarations.get(key), new.declarations[key]
                 if before is None or (before, before.location) != (declaration, declaration.location):
-                    self._put(tables.declarations, key=_text(key), body=_dump(declaration))
+                    self._put("declarations", _text(key), body=_dump(declaration))
             for key in declarations.gone:
-                self._drop(tables.declarations, _text(key))
+                self._drop("declarations", _text(key))
             self.change_settings(commit=new.commit, origin=new.origin)
 
-    def statuses(self, only: Collection[Key] | None = None) -> dict[Key, Status]:
-        """`only` saves work, and is ignored if it has very many."""
-        query = select(tables.statuses)
-        if only is not None and len(only) <= _MOST_PARAMETERS:
-            query = query.where(tables.statuses.c.key.in_(map(_text, only)))
-        with self.database.transaction(write=False) as sql:
-            rows = sql.execute(query)
-            return {Key(*row.key.split("/")): _load(Status, row.body) for row in rows}
+    def statuses(self, only: Only = None) -> dict[Key, Status]:
+        among, keys = _among(only)
+        rows = self._read(f"SELECT key, body FROM statuses WHERE {among}", *keys)
+        return {_key(key): _load(Status, body) for key, body in rows}
 
     def put_status(self, key: Key, status: Status) -> None:
-        self._put(tables.statuses, key=_text(key), body=_dump(status))
+        self._put("statuses", _text(key), body=_dump(status))
 
     # The ledger.
 
-    def records(self) -> list[Record]:
-        return self._all(tables.records, Record)
+    def records(self, only: Only = None) -> list[Record]:
+        among, keys = _among(only)
+        return self._values(Record, f"SELECT body FROM records WHERE {among} ORDER BY id", *keys)
+
+    def keys_in(self, phase: Phase) -> list[Key]:
+        return [_key(key) for (key,) in self._read("SELECT key FROM records WHERE phase = ?", phase.value)]
 
     def record(self, record_id: str) -> Record | None:
-        with self.database.transaction(write=False) as sql:
-            body = sql.scalar(select(tables.records.c.body).where(tables.records.c.id == record_id))
-            return _load(Record, body) if body else None
+        return next(iter(self._values(Record, "SELECT body FROM records WHERE id = ?", record_id)), None)
 
     def put_record(self, record: Record) -> None:
-        self._put(tables.records, id=record.id, identity=record.place.identity, body=_dump(record))
+        identity, key, phase = record.place.identity, _text(record.key), record.phase.value
+        self._put("records", record.id, identity=identity, key=key, phase=phase, body=_dump(record))
 
     def drop_record(self, record_id: str) -> None:
-        self._drop(tables.records, record_id)
+        self._drop("records", record_id)
 
     # Holds and purges, which other processes write too. So they are never cached.
 
     def holds(self) -> dict[str, HeldStep]:
-        with self.database.transaction(write=False) as sql:
-            rows = sql.execute(select(tables.holds).order_by(tables.holds.c.subject))
-            return {row.subject: replace(_load(HeldStep, row.body), approved=row.approved) for row in rows}
+        rows = self._read("SELECT subject, approved, body FROM holds ORDER BY subject")
+        return {
+            subject: replace(_load(HeldStep, body), approved=bool(approved))
+            for subject, approved, body in rows
+        }
 
     def approval(self, subject: str) -> bool | None:
         """None if the step is not held at all."""
-        with self.database.transaction(write=False) as sql:
-            approved = sql.scalar(select(tables.holds.c.approved).where(tables.holds.c.subject == subject))
-            return None if approved is None else bool(approved)
+        rows = self._read("SELECT approved FROM holds WHERE subject = ?", subject)
+        return bool(rows[0][0]) if rows else None
 
     def approved(self) -> list[str]:
-        with self.database.transaction(write=False) as sql:
-            return list(sql.scalars(select(tables.holds.c.subject).where(tables.holds.c.approved)))
+        return [subject for (subject,) in self._read("SELECT subject FROM holds WHERE approved")]
 
     def put_hold(self, step: HeldStep) -> None:
-        self._put(tables.holds, subject=step.subject, approved=step.approved, body=_dump(step))
+        self._put("holds", step.subject, approved=step.approved, body=_dump(step))
 
     def drop_hold(self, subject: str) -> None:
-        self._drop(tables.holds, subject)
+        self._drop("holds", subject)
 
     def approve(self, ids: Iterable[str], now: float, by: str) -> list[HeldStep]:
         """Release what is held, if one of `ids` is the id of exactly that set. Returns what was released."""
-        with self.database.transaction() as sql:
+        with self.atomically():
             steps = [step for step in self.holds().values() if not step.approved]
             hold = hold_over(steps)
             if hold is None or hold.id not in ids:
                 return []
-            sql.execute(update(tables.holds).values(approved=True))
+            self.database.run("UPDATE holds SET approved = TRUE")
             self.change_settings(trailers=tuple(it for it in self.settings().trailers if it != hold.id))
             for step in steps:
                 message = f"{step.action} approved by {by} (hold {hold.id})"
@@ -195,93 +204,84 @@ class Store:
 
     def purges(self) -> dict[str, float]:
         """When each was asked for, by record."""
-        with self.database.transaction(write=False) as sql:
-            return {row.record: row.time for row in sql.execute(select(tables.purges))}
+        return dict(self._read("SELECT record, time FROM purges"))
 
     def put_purge(self, record_id: str, now: float) -> None:
-        self._put(tables.purges, record=record_id, time=now)
+        self._put("purges", record_id, time=now)
 
     def drop_purge(self, record_id: str) -> None:
-        self._drop(tables.purges, record_id)
+        self._drop("purges", record_id)
 
     # History.
 
     def add_entry(self, entry: Entry) -> int:
-        with self.database.transaction() as sql:
-            number: int = sql.execute(
-                insert(tables.history).returning(tables.history.c.id), {"body": _dump(entry)}
-            ).scalar_one()
-            if number > KEPT_ENTRIES:
-                sql.execute(delete(tables.history).where(tables.history.c.id <= number - KEPT_ENTRIES))
-            return number
+        return self._append("history", KEPT_ENTRIES, body=_dump(entry))
 
     def add_event(self, key: Key, event: Event, entry: int | None = None) -> None:
-        row = {"key": _text(key), "entry": entry, "time": event.time, "body": _dump(event)}
-        with self.database.transaction() as sql:
-            number = sql.execute(insert(tables.events).returning(tables.events.c.id), row).scalar_one()
-            if number > KEPT_EVENTS:
-                sql.execute(delete(tables.events).where(tables.events.c.id <= number - KEPT_EVENTS))
+        self._append("events", KEPT_EVENTS, key=_text(key), entry=entry, time=event.time, body=_dump(event))
 
     def history(self, limit: int) -> list[tuple[Entry, list[Event]]]:
         """Newest first."""
-        with self.database.transaction(write=False) as sql:
-            rows = sql.execute(select(tables.history).order_by(tables.history.c.id.desc()).limit(limit)).all()
-            return [(_load(Entry, row.body), self._events(tables.events.c.entry == row.id)) for row in rows]
+        with self.atomically(write=False):
+            rows = self._read("SELECT id, body FROM history ORDER BY id DESC LIMIT ?", limit)
+            return [(_load(Entry, body), self.events_of(number)) for number, body in rows]
 
     def entries(
         self, occasions: Collection[Occasion], *, commit: str = "", after: int = 0, skip: int = 0, limit: int
     ) -> list[tuple[int, Entry]]:
         """Newest first, each with its number. `commit` is the beginning of an id."""
-        number, body = tables.history.c.id, tables.history.c.body
-        query = select(number, body).where(
-            number > after,
-            or_(*(body.startswith(f'{{"occasion":"{it}"') for it in occasions)),
-            body.contains(f'"commit":{{"id":"{commit}', autoescape=True),
+        is_any = " OR ".join(["body LIKE ?"] * len(occasions))
+        rows = self._read(
+            f"SELECT id, body FROM history WHERE id > ? AND ({is_any}) AND body LIKE ? ESCAPE '!'"
+            " ORDER BY id DESC LIMIT ? OFFSET ?",
+            after,
+            *(f'{{"occasion":"{it}"%' for it in occasions),
+            f'%"commit":{{"id":"{_literal(commit)}%',
+            limit,
+            skip,
         )
-        with self.database.transaction(write=False) as sql:
-            rows = sql.execute(query.order_by(number.desc()).offset(skip).limit(limit)).all()
-        return [(row.id, _load(Entry, row.body)) for row in rows]
+        return [(number, _load(Entry, body)) for number, body in rows]
 
     def count_events(self, entry: int) -> int:
-        with self.database.transaction(write=False) as sql:
-            return sql.scalar(select(func.count()).where(tables.events.c.entry == entry)) or 0
+        return int(self._read("SELECT count(*) FROM events WHERE entry = ?", entry)[0][0])
 
     def events_of(self, entry: int) -> list[Event]:
-        return self._events(tables.events.c.entry == entry)
-
-    def told(self, target: str) -> Told | None:
-        with self.database.transaction(write=False) as sql:
-            body = sql.scalar(select(tables.notified.c.body).where(tables.notified.c.target == target))
-            return _load(Told, body) if body else None
-
-    def put_told(self, target: str, told: Told) -> None:
-        self._put(tables.notified, target=target, body=_dump(told))
+        return self._values(Event, "SELECT body FROM events WHERE entry = ? ORDER BY id", entry)
 
     def events(self, key: Key) -> list[Event]:
-        return self._events(tables.events.c.key == _text(key))
+        return self._values(Event, "SELECT body FROM events WHERE key = ? ORDER BY id", _text(key))
 
-    def _events(self, condition: Any) -> list[Event]:
-        with self.database.transaction(write=False) as sql:
-            query = select(tables.events.c.body).where(condition).order_by(tables.events.c.id)
-            bodies = sql.scalars(query).all()
-        return [_load(Event, body) for body in bodies]
+    def told(self, target: str) -> Told | None:
+        return next(iter(self._values(Told, "SELECT body FROM notified WHERE target = ?", target)), None)
 
-    def _all(self, table: Table, sort: type[T], condition: Any = True) -> list[T]:
-        with self.database.transaction(write=False) as sql:
-            return [
-                _load(sort, body)
-                for body in sql.scalars(select(table.c.body).where(condition).order_by(table.c[0])).all()
-            ]
+    def put_told(self, target: str, told: Told) -> None:
+        self._put("notified", target, body=_dump(told))
 
-    def _put(self, table: Table, **row: object) -> None:
-        with self.database.transaction() as sql:
-            sql.execute(_upsert(table), row)
-            self.database.changed(table, row[table.c[0].name])
+    def _read(self, query: str, *values: object) -> list[Any]:
+        with self.atomically(write=False):
+            return self.database.run(query, *values)
 
-    def _drop(self, table: Table, primary_key: object) -> None:
-        with self.database.transaction() as sql:
-            sql.execute(delete(table).where(table.c[0] == primary_key))
+    def _values(self, sort: type[T], query: str, *values: object) -> list[T]:
+        return [_load(sort, body) for (body,) in self._read(query, *values)]
+
+    def _put(self, table: str, primary_key: str, **row: object) -> None:
+        with self.atomically():
+            self.database.run(_upsert(table, *row), primary_key, *row.values())
             self.database.changed(table, primary_key)
+
+    def _drop(self, table: str, primary_key: str) -> None:
+        with self.atomically():
+            self.database.run(f"DELETE FROM {table} WHERE {_KEY_COLUMNS.get(table, 'key')} = ?", primary_key)
+            self.database.changed(table, primary_key)
+
+    def _append(self, table: str, kept: int, **row: object) -> int:
+        with self.atomically():
+            self.database.run(_insert(table, *row), *row.values())
+            # There is one writer at a time. RETURNING would need a newer SQLite than RHEL 9 has.
+            number: int = self.database.run(f"SELECT max(id) FROM {table}")[0][0]
+            if number > kept:
+                self.database.run(f"DELETE FROM {table} WHERE id <= ?", number - kept)
+            return number
 
 
 def _assembled(settings: Settings, objects: list[object], declarations: list[Declaration]) -> Desired:
@@ -305,22 +305,35 @@ def _supporting(desired: Desired) -> dict[Key, Object]:
     return {**desired.instances, **desired.configs, **{it.key: it for it in listed}}
 
 
-def _named(key: Column[str], name: str | None) -> ColumnElement[bool]:
-    return true() if name is None else key.endswith(f"/{name}", autoescape=True)
+def _among(only: Only) -> tuple[str, list[str]]:
+    """A condition on the column `key`, and its values."""
+    if isinstance(only, str):
+        return "key LIKE ? ESCAPE '!'", [f"%/{_literal(only)}"]
+    if only is None or len(only) > _MOST_PARAMETERS:
+        return "TRUE", []
+    return f"key IN ({', '.join('?' * len(only))})" if only else "FALSE", [*map(_text, only)]
+
+
+def _literal(text: str) -> str:
+    return re.sub("[!%_]", r"!\g<0>", text)
+
+
+def _key(text: str) -> Key:
+    return Key._make(text.split("/"))
 
 
 def _text(key: Key) -> str:
     return "/".join(key)
 
 
+def _insert(table: str, *columns: str) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+
+
 @cache
-def _upsert(table: Table) -> TextClause:
-    """SQLite and PostgreSQL spell this alike."""
-    key, *others = names = table.c.keys()
-    return text(
-        f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join(f':{it}' for it in names)})"
-        f" ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{it} = excluded.{it}' for it in others)}"
-    )
+def _upsert(table: str, *columns: str) -> str:
+    key, updates = _KEY_COLUMNS.get(table, "key"), ", ".join(f"{it} = excluded.{it}" for it in columns)
+    return f"{_insert(table, key, *columns)} ON CONFLICT ({key}) DO UPDATE SET {updates}"
 
 
 @cache
@@ -336,5 +349,5 @@ def _load(sort: type[T], body: str) -> T:
     try:
         value: T = _adapter(sort).validate_json(body)  # type: ignore[arg-type]
     except ValidationError:
-        raise StateError(f"the state cannot be used: a row is corrupt. {_IF_CORRUPT}") from None
+        raise StateError(_CORRUPT) from None
     return value

@@ -1,86 +1,34 @@
-"""The tables. Each `body` is a frozen value as JSON; a change to one of those values needs a migration."""
+"""The tables as all the migrations would leave them in SQLite, without the time that importing Alembic takes.
 
-from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, MetaData, Table, Text
+Each `body` is a frozen value as JSON; a change to one of those values needs a migration.
+"""
 
 REVISION = "1"
 
-metadata = MetaData()
-
-settings = Table(
-    "settings", metadata, Column("name", Text, primary_key=True), Column("body", Text, nullable=False)
-)
-
-manifests = Table(
-    "manifests",
-    metadata,
-    Column("key", Text, primary_key=True),
-    Column("sort", Text, nullable=False),
-    Column("body", Text, nullable=False),
-)
-
-declarations = Table(
-    "declarations", metadata, Column("key", Text, primary_key=True), Column("body", Text, nullable=False)
-)
-
-statuses = Table(
-    "statuses", metadata, Column("key", Text, primary_key=True), Column("body", Text, nullable=False)
-)
-
-records = Table(
-    "records",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("identity", Text, unique=True),
-    Column("body", Text, nullable=False),
-)
-
-holds = Table(
-    "holds",
-    metadata,
-    Column("subject", Text, primary_key=True),
-    Column("approved", Boolean, nullable=False),
-    Column("body", Text, nullable=False),
-)
-
-purges = Table(
-    "purges", metadata, Column("record", Text, primary_key=True), Column("time", Float, nullable=False)
-)
-
-notified = Table(
-    "notified", metadata, Column("target", Text, primary_key=True), Column("body", Text, nullable=False)
-)
-
-history = Table(
-    "history", metadata, Column("id", Integer, primary_key=True), Column("body", Text, nullable=False)
-)
-
-events = Table(
-    "events",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("key", Text, nullable=False),
-    Column("entry", Integer),
-    Column("time", Float, nullable=False),
-    Column("body", Text, nullable=False),
-    Index("events_by_key", "key"),
-    Index("events_by_entry", "entry"),
-)
-
-# Only replicas use these two.
-
-changes = Table(
-    "changes",
-    metadata,
-    Column("id", BigInteger, primary_key=True),
-    Column("source", Text, nullable=False),
-    Column("key", Text, nullable=False),
-    Column("session", Integer, nullable=False),
-)
-
-shares = Table(
-    "shares",
-    metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("epoch", BigInteger, nullable=False),
-    Column("body", Text, nullable=False),
+SCHEMA = (
+    "CREATE TABLE settings (name TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)",
+    "CREATE TABLE manifests (key TEXT NOT NULL PRIMARY KEY, sort TEXT NOT NULL, body TEXT NOT NULL)",
+    "CREATE TABLE declarations (key TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)",
+    "CREATE TABLE statuses (key TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)",
+    """CREATE TABLE records (
+        id TEXT NOT NULL PRIMARY KEY, identity TEXT UNIQUE,
+        key TEXT NOT NULL, phase TEXT NOT NULL, body TEXT NOT NULL
+    )""",
+    "CREATE TABLE holds (subject TEXT NOT NULL PRIMARY KEY, approved BOOLEAN NOT NULL, body TEXT NOT NULL)",
+    "CREATE TABLE purges (record TEXT NOT NULL PRIMARY KEY, time FLOAT NOT NULL)",
+    "CREATE TABLE notified (target TEXT NOT NULL PRIMARY KEY, body TEXT NOT NULL)",
+    "CREATE TABLE history (id INTEGER NOT NULL PRIMARY KEY, body TEXT NOT NULL)",
+    """CREATE TABLE events (
+        id INTEGER NOT NULL PRIMARY KEY,
+        key TEXT NOT NULL, entry INTEGER, time FLOAT NOT NULL, body TEXT NOT NULL
+    )""",
+    "CREATE INDEX events_by_key ON events (key)",
+    "CREATE INDEX events_by_entry ON events (entry)",
+    # Only replicas use these two.
+    """CREATE TABLE changes (
+        id BIGINT NOT NULL PRIMARY KEY, source TEXT NOT NULL, key TEXT NOT NULL, session INTEGER NOT NULL
+    )""",
+    "CREATE TABLE shares (number INTEGER NOT NULL PRIMARY KEY, epoch BIGINT NOT NULL, body TEXT NOT NULL)",
+    "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
+    f"INSERT INTO alembic_version VALUES ('{REVISION}')",
 )

@@ -39,18 +39,24 @@ PENDING = Condition(None, "Pending", "this version has not been looked at yet")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Status:
+class Brief:
+    """As much of a status as a table shows."""
+
     ready: Condition = PENDING
     synced: Condition = PENDING
     external_name: str | None = None
-    at_provider: dict[str, Any] = field(default_factory=dict)
     first_seen: float = 0
-    located: bool = False
-    """Whether this version of the manifest has been matched to its place in the cloud."""
 
     @property
     def is_settled(self) -> bool:
         return bool(self.ready.status and self.synced.status and not self.synced.message)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Status(Brief):
+    at_provider: dict[str, Any] = field(default_factory=dict)
+    located: bool = False
+    """Whether this version of the manifest has been matched to its place in the cloud."""
 
 
 class Occasion(StrEnum):

@@ -4,12 +4,13 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
 from operator import is_
 from typing import NamedTuple, Protocol
 
-from trueup.manifests.objects import Key
+from trueup.manifests.objects import Key, Managed
 from trueup.plan.ledger import Phase
 from trueup.reconcile import conditions
 from trueup.reconcile.progress import progress_of
@@ -62,10 +63,11 @@ class Picture:
         self.settings, self.desired = state.settings, state.desired
         self.commits = commits
         self.observe_only = observe_only
+        self._unsettled = [key for key in state.desired.resources if not state.statuses[key].is_settled]
         self.progress = progress_of(
             state.desired,
             state.statuses,
-            (key for key in state.desired.resources if not state.statuses[key].is_settled),
+            self._unsettled,
             state.records,
             state.holds.values(),
             set(),
@@ -85,12 +87,38 @@ class Picture:
 
     @cached_property
     def orphans(self) -> list[Item]:
-        return sorted((it for it in self.items if it.is_orphan), key=lambda it: -it.status.first_seen)
+        orphans = (it for it in self._notable if it.is_orphan)
+        return sorted(orphans, key=lambda it: (-it.status.first_seen, it.key.kind, it.key.name, it.key))
 
     @cached_property
     def counts(self) -> dict[Standing, int]:
-        counts = Counter(standing for standing, _ in self.managed)
+        counts = Counter(self._standing(it) for it in self._notable if not it.is_orphan)
+        counts[Standing.SYNCED] += self._plain
         return {standing: counts[standing] for standing in Standing}
+
+    @cached_property
+    def by_condition(self) -> dict[str, Counter[bool | None]]:
+        statuses = [it.status for it in self._notable if not it.is_orphan]
+        return {
+            "Ready": Counter(it.ready.status for it in statuses) + Counter({True: self._plain}),
+            "Synced": Counter(it.synced.status for it in statuses) + Counter({True: self._plain}),
+        }
+
+    @cached_property
+    def _notable(self) -> list[Item]:
+        """What has left Git, and `_open`. Counting the rest one by one would cost each scrape dear."""
+        return list(resources(self.state._replace(desired=replace(self.desired, resources=self._open))))
+
+    @cached_property
+    def _open(self) -> dict[Key, Managed]:
+        """Those in Git that may be anything but plainly Ready and Synced."""
+        wanted, now = self.desired.resources, self.progress
+        keys = (*self._unsettled, *self._held, *now.failing, *now.unfinished)
+        return {key: wanted[key] for key in keys if key in wanted}
+
+    @property
+    def _plain(self) -> int:
+        return len(self.desired.resources) - len(self._open)
 
     @property
     def enforced(self) -> Entry | None:
@@ -143,6 +171,8 @@ class Picture:
 
     def _is_behind(self) -> bool:
         """Drift that cannot be repaired is a failure, but no fault of the commit's."""
+        if not self.progress.unfinished:
+            return False
         applied: dict[Key, object] = {
             it.key: it.manifest for it in self.state.records if it.phase is Phase.MANAGED and it.seen
         }

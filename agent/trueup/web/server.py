@@ -1,8 +1,10 @@
 """The server, and its probes: /healthz while it serves, /readyz once the source has been looked at."""
 
+import asyncio
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import uvicorn
@@ -13,6 +15,23 @@ from starlette.routing import Route
 
 from trueup.errors import TrueupError
 from trueup.web.webhook import webhook_route
+
+
+class _QuietServer(uvicorn.Server):
+    """uvicorn's own wakes ten times a second, which is much of what an idle agent spends."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self._stop: Future[None] = Future()
+
+    def stop(self) -> None:
+        self._stop.set_result(None)
+
+    async def main_loop(self) -> None:
+        stop = asyncio.wrap_future(self._stop)
+        # A tick renews the Date header.
+        while not (stop.done() or await self.on_tick(0)):
+            await asyncio.wait([stop], timeout=1)
 
 
 @contextmanager
@@ -50,7 +69,7 @@ def serving(
             *routes,
         ]
     )
-    server = uvicorn.Server(
+    server = _QuietServer(
         uvicorn.Config(app, log_config=None, log_level="error", lifespan="off", server_header=False)
     )
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -58,5 +77,5 @@ def serving(
     try:
         yield listener.getsockname()[1]
     finally:
-        server.should_exit = True
+        server.stop()
         thread.join(2)

@@ -13,7 +13,6 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import parse_qsl
 
-import structlog
 from prometheus_client import CollectorRegistry, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -21,6 +20,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from trueup.catalog import Catalog
+from trueup.log import log
 from trueup.plan.holds import HeldStep
 from trueup.state.errors import StateError
 from trueup.views.items import as_held
@@ -28,8 +28,6 @@ from trueup.views.picture import Lookout
 from trueup.web import answers
 from trueup.web.access import COOKIE, SESSION_SECONDS, Access, bearer
 from trueup.web.pages import page, root_of
-
-log = structlog.get_logger()
 
 API = "/api/v1"
 LARGEST_FORM = 4096

@@ -18,7 +18,12 @@ def upgrade() -> None:
     op.create_table("declarations", Column("key", Text, primary_key=True), body())
     op.create_table("statuses", Column("key", Text, primary_key=True), body())
     op.create_table(
-        "records", Column("id", Text, primary_key=True), Column("identity", Text, unique=True), body()
+        "records",
+        Column("id", Text, primary_key=True),
+        Column("identity", Text, unique=True),
+        Column("key", Text, nullable=False),
+        Column("phase", Text, nullable=False),
+        body(),
     )
     op.create_table(
         "holds",
