@@ -10,6 +10,7 @@ from trueup.log import log
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.queue import Ticket
 from trueup.state.errors import StateError
+from trueup.tuning import tune_worker
 
 if TYPE_CHECKING:
     from trueup.reconcile.replica import Replica
@@ -105,6 +106,7 @@ class Runner:
             self._stopping.wait(min(time.monotonic() - began, ATTEND_EVERY))
 
     def _work(self) -> None:
+        tune_worker()
         while ticket := self._next():
             self._engine.work(ticket)
 

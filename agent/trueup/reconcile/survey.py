@@ -22,6 +22,7 @@ from trueup.reconcile.observer import Observer, Outputs, at_provider, current_re
 from trueup.reconcile.review import Objection
 from trueup.sdk import CloudError, Found, Throttled
 from trueup.spelling import listing
+from trueup.tuning import tune_worker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,7 @@ def one_by_one(work: Callable[[T], U], items: list[T]) -> Iterator[U]:
 
 
 def in_parallel(work: Callable[[T], U], items: list[T], most: int = MOST_AT_ONCE) -> Iterator[U]:
-    with ThreadPoolExecutor(most) as pool:
+    with ThreadPoolExecutor(most, initializer=tune_worker) as pool:
         yield from pool.map(work, items)
 
 
