@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from statistics import median
 
 from benchmarks import workloads
@@ -11,6 +11,8 @@ from benchmarks.figures import Figure
 from benchmarks.lab import Lab, wait_until
 from benchmarks.versus import APPLY
 from trueup.reconcile.limits import MOST_AT_ONCE
+from trueup.state.database import Database
+from trueup.state.store import Store
 
 DELAY = 0.05
 IAM_CALLS = 550
@@ -28,19 +30,22 @@ def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
 
 
 def _by_a_running_agent(lab: Lab) -> float:
-    """From the webhook to the answer that leaves all in sync."""
+    """From the webhook to the moment at which the last resource is Ready."""
     files = workloads.layered()
     with _delayed(lab), (agent := Agent(lab, workloads.topic(0))).running():
         agent.prepare(files)
-        began = time.monotonic()
+        began, began_by_the_date = time.monotonic(), time.time()
         agent.push()
+        # Asking would take time from the agent.
+        time.sleep(LEAST_SECONDS)
         wait_until(
             lambda: agent.metric('resources{state="synced"}') == len(files), "all is in sync", pause=0.5
         )
         calls = lab.proxy.since(began)
     if (made := sum(call.service == "iam" for call in calls)) < IAM_CALLS:
         raise RuntimeError(f"an apply now takes {made} calls of IAM, so lower the floor")
-    return calls[-1].at + DELAY - began
+    with closing(Store(Database(str(agent.home / ".trueup")))) as store:
+        return max(it.ready.since for it in store.statuses().values()) - began_by_the_date
 
 
 def _by_a_command(lab: Lab) -> float:

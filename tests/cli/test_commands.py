@@ -1,6 +1,7 @@
 """What each command prints, and its exit status."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -26,6 +27,15 @@ def test_every_flag_has_a_variable():
     for command in typer.main.get_command(app).commands.values():
         for option in (it for it in command.params if it.opts[0].startswith("--")):
             assert option.envvar == "TRUEUP_" + option.opts[0][2:].upper().replace("-", "_")
+
+
+def test_help_lists_every_command_and_every_flag_under_a_heading(trueup):
+    overview = trueup("--help").out
+    assert "\nInspect:\n  get " in overview
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"\n  {name} " in overview
+        listed = re.findall(r"(?m)^  (?:-\w, )*(--[\w-]+)", trueup(name, "--help").out)
+        assert sorted(listed) == sorted(["--help", *(it.opts[0] for it in command.params if it.envvar)])
 
 
 @pytest.mark.parametrize(
@@ -92,7 +102,7 @@ assert not [it for it in sys.modules if it.startswith(("boto", "google.cloud.", 
 def test_a_command_on_sqlite_into_a_pipe_imports_nothing_for_servers_or_terminals(trueup, moto):
     trueup.repo.commit({"a.yaml": bucket("logs")})
     source = ["--repo", trueup.repo.url, "--owner", trueup.owner]
-    commands = [["run", "--once", *source], ["plan", *source], ["get", "managed"]]
+    commands = [["--help"], ["run", "--once", *source], ["plan", *source], ["get", "managed"]]
     script = f"""
 import sys
 from trueup.cli.main import app

@@ -2,22 +2,27 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from trueup.cli import options as o
+from trueup.cli.help import Command, Group
 from trueup.errors import TrueupError
 
 app = typer.Typer(
     help="Keeps a cloud true to a Git repository of Crossplane manifests, and never deletes by accident.",
+    cls=Group,
+    rich_markup_mode=None,
     add_completion=False,
     no_args_is_help=True,
     # Its tracebacks can show local variables, and those may hold secrets.
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
+command = partial(app.command, cls=Command)
 
 Name = Annotated[str, typer.Argument(metavar="KIND/NAME", help="For example, bucket/logs.")]
 SecondName = Annotated[
@@ -42,7 +47,7 @@ def _root(
     pass
 
 
-@app.command(rich_help_panel="Apply")
+@command(rich_help_panel="Apply")
 def run(
     repo: o.Repo = None,
     branch: o.Branch = None,
@@ -119,7 +124,7 @@ def run(
     run_agent(setup, where)
 
 
-@app.command(rich_help_panel="Apply")
+@command(rich_help_panel="Apply")
 def plan(
     repo: o.Repo = None,
     branch: o.Branch = None,
@@ -156,7 +161,7 @@ def plan(
     raise typer.Exit(1 if result is None else 3 if exit_code and result.changes else 0)
 
 
-@app.command(rich_help_panel="Apply")
+@command(rich_help_panel="Apply")
 def validate(
     directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder of manifests.")] = Path(),
     path: o.SubPath = "",
@@ -172,7 +177,7 @@ def validate(
     raise typer.Exit(0 if validate_directory(directory, path, remotes, strict=strict) else 1)
 
 
-@app.command(rich_help_panel="Apply")
+@command(rich_help_panel="Apply")
 def render(
     composite: Annotated[Path, typer.Argument(metavar="XR", help="A composite or, with --xrd, a claim.")],
     composition: Annotated[Path, typer.Argument(metavar="COMPOSITION", help="In either mode.")],
@@ -229,7 +234,7 @@ def render(
     raise typer.Exit(0 if show_render(flags) else 1)
 
 
-@app.command(rich_help_panel="Inspect")
+@command(rich_help_panel="Inspect")
 def get(
     what: Annotated[
         str,
@@ -253,7 +258,7 @@ def get(
     show_items(o.Common(state, owner, secrets), what, name, namespace, selector, output)
 
 
-@app.command(rich_help_panel="Inspect")
+@command(rich_help_panel="Inspect")
 def describe(
     what: Name,
     name: SecondName = None,
@@ -269,7 +274,7 @@ def describe(
     describe_resource(o.Common(state, owner, secrets), what, name, namespace)
 
 
-@app.command(rich_help_panel="Inspect")
+@command(rich_help_panel="Inspect")
 def trace(
     what: Name,
     name: SecondName = None,
@@ -286,7 +291,7 @@ def trace(
     show_trace(o.Common(state, owner, secrets), what, name, namespace, output)
 
 
-@app.command(rich_help_panel="Inspect")
+@command(rich_help_panel="Inspect")
 def history(
     limit: Annotated[int, o.flag("limit", "How many entries to show.", min=1)] = 50,
     output: o.Output = o.Format.TEXT,
@@ -300,7 +305,7 @@ def history(
     show_history(o.Common(state, owner, secrets), limit, output)
 
 
-@app.command(rich_help_panel="Decide")
+@command(rich_help_panel="Decide")
 def approve(
     hold: Annotated[str, typer.Argument(metavar="ID", help="From a plan, the log, or `trueup get holds`.")],
     state: o.State = o.STATE,
@@ -313,7 +318,7 @@ def approve(
     approve_hold(o.Common(state, owner, secrets), hold)
 
 
-@app.command(rich_help_panel="Decide")
+@command(rich_help_panel="Decide")
 def purge(
     what: Name,
     name: SecondName = None,
@@ -339,7 +344,7 @@ def purge(
     )
 
 
-@app.command(rich_help_panel="Decide")
+@command(rich_help_panel="Decide")
 def move_state(
     to: Annotated[str, o.flag("to", "The postgresql:// URL of an empty database.", metavar="URL")],
     state: o.State = o.STATE,
@@ -350,7 +355,7 @@ def move_state(
     move_to_postgres(state, to)
 
 
-@app.command(rich_help_panel="Import")
+@command(rich_help_panel="Import")
 def export(
     what: Annotated[
         list[str] | None,
@@ -401,7 +406,7 @@ def export(
     raise typer.Exit(0 if run_export(flags, o.Common(state, owner, secrets)) else 1)
 
 
-@app.command(rich_help_panel="Import")
+@command(rich_help_panel="Import")
 def permissions(
     repo: o.Repo = None,
     branch: o.Branch = None,
@@ -438,7 +443,7 @@ def permissions(
     raise typer.Exit(0 if show_permissions(source, common, remotes, access, config, output) else 1)
 
 
-@app.command(rich_help_panel="Learn")
+@command(rich_help_panel="Learn")
 def kinds(output: o.Output = o.Format.TEXT, plugin_dir: o.PluginDir = None) -> None:
     """List the kinds that are supported."""
     from trueup.cli.kinds import list_kinds
@@ -446,7 +451,7 @@ def kinds(output: o.Output = o.Format.TEXT, plugin_dir: o.PluginDir = None) -> N
     list_kinds(output, mirrored=bool(plugin_dir))
 
 
-@app.command(rich_help_panel="Learn")
+@command(rich_help_panel="Learn")
 def explain(
     kind: Annotated[
         str, typer.Argument(metavar="KIND[.FIELD]", help="For example, queue or bucket.s3.tags.")
@@ -459,7 +464,7 @@ def explain(
     explain_kind(kind, mirrored=bool(plugin_dir))
 
 
-@app.command(rich_help_panel="Learn")
+@command(rich_help_panel="Learn")
 def demo(
     keep: Annotated[bool, o.flag("keep", "Stay up afterwards, to try things yourself.")] = False,
 ) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from trueup.cores import on_one_core
 from trueup.log import log
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.queue import Ticket
 from trueup.state.errors import StateError
-from trueup.tuning import tune_worker
 
 if TYPE_CHECKING:
     from trueup.reconcile.replica import Replica
@@ -106,9 +106,9 @@ class Runner:
             self._stopping.wait(min(time.monotonic() - began, ATTEND_EVERY))
 
     def _work(self) -> None:
-        tune_worker()
         while ticket := self._next():
-            self._engine.work(ticket)
+            with on_one_core():
+                self._engine.work(ticket)
 
     def _next(self) -> Ticket | None:
         queue = self._engine.queue

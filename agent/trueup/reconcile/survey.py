@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
+from trueup.cores import on_one_core
 from trueup.manifests.objects import Desired, Key
 from trueup.plan.changes import Action
 from trueup.plan.decide import decide
@@ -22,7 +23,6 @@ from trueup.reconcile.observer import Observer, Outputs, at_provider, current_re
 from trueup.reconcile.review import Objection
 from trueup.sdk import CloudError, Found, Throttled
 from trueup.spelling import listing
-from trueup.tuning import tune_worker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +64,8 @@ def one_by_one(work: Callable[[T], U], items: list[T]) -> Iterator[U]:
 
 
 def in_parallel(work: Callable[[T], U], items: list[T], most: int = MOST_AT_ONCE) -> Iterator[U]:
-    with ThreadPoolExecutor(most, initializer=tune_worker) as pool:
-        yield from pool.map(work, items)
+    with ThreadPoolExecutor(most) as pool:
+        yield from pool.map(on_one_core()(work), items)
 
 
 def survey(
