@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from benchmarks import workloads
-from tests.support.manifests import role
+from tests.support.manifests import role, topic
 from trueup.compose.expander import Expander
 from trueup.manifests.files import FileReader
 from trueup.manifests.objects import Key
@@ -142,3 +142,23 @@ def test_the_routine_look_at_plain_claims_renders_nothing_and_reads_no_secret(wa
         sys.setprofile(None)
     assert calls[Composites.begin_interval.__code__] == 1
     assert not costly & calls.keys()
+
+
+@pytest.mark.parametrize(
+    ("make", "read", "absent"),
+    [(role, "iam:GetRole", "NoSuchEntity"), (topic, "sns:GetTopicAttributes", "NotFound")],
+)
+def test_a_read_that_lags_behind_a_creates_answer_leads_to_no_second_create(
+    watched, moto, make, read, absent
+):
+    watched.stop_clock()
+    watched.repo.commit({"a.yaml": make("new")})
+    watched.work(1)
+    assert not watched.engine.books.unsettled
+
+    moto.fail(read, 404, absent, times=2)
+    watched.repo.commit({"a.yaml": make("new", {"tags": {"team": "web"}})})
+    watched.work(15)
+    assert sum(":Create" in it for it in moto.writes) == 1
+    assert not watched.engine.books.unsettled
+    assert "drift" not in [entry.occasion for entry, _ in watched.store.history(10)]

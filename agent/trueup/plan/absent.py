@@ -134,9 +134,8 @@ def _settled_at(facts: Facts) -> float:
     if record is None:
         # A state that was lost just now may have held an intent.
         return facts.state_began + settling_time(kind) if kind.named_by_cloud else 0
-    if record.intent_at is None or (record.seen and not kind.named_by_cloud):
-        return 0
-    return record.intent_at + settling_time(kind)
+    # Even if it has been seen, since that may have been in the create's own answer.
+    return 0 if record.intent_at is None else record.intent_at + settling_time(kind)
 
 
 def _parent_settled_at(facts: Facts) -> float:
