@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.manifests import topic
+from tests.support.manifests import aws, topic
+from trueup.secrets.vault import Vault
 from trueup.state.database import FILE, Database
 from trueup.state.errors import StateError
 from trueup.state.store import Store
@@ -103,3 +104,18 @@ def test_nothing_is_written_to_the_cloud_if_the_intent_cannot_be_flushed(disk, w
         while ticket := watched.engine.queue.take():
             watched.engine.work(ticket)
     assert moto.writes == []
+
+
+def test_an_id_that_the_cloud_picked_is_on_disk_before_its_secret_is_published(disk, watched, monkeypatch):
+    publish, known = Vault.publish, []
+
+    def noting(vault, name, identity, details):
+        known.append(identity in [it.place.identity for it in disk.after_a_power_cut().records])
+        publish(vault, name, identity, details)
+
+    monkeypatch.setattr(Vault, "publish", noting)
+    secret = {"name": "key", "namespace": "default"}
+    key = aws("iam", "AccessKey", "key", {"userRef": {"name": "app"}}, writeConnectionSecretToRef=secret)
+    watched.repo.commit({"a.yaml": aws("iam", "User", "app", {}) + key})
+    watched.work(40)
+    assert set(known) == {True}

@@ -61,6 +61,8 @@ class Courier:
         }
 
         for notice in chain(of_troubles(self._told, picture, lasting), of_history(self._told, self._store)):
+            # Or a power cut could undo what has been told.
+            self._store.database.flush()
             title = f"Trueup {picture.settings.owner}: {notice.title}"
             link = f"\n{self._public_url}/{notice.page}" if self._public_url else ""
             if not self.target.send(replace(notice, title=title, body=self._mask(notice.body) + link)):

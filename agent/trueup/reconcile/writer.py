@@ -69,6 +69,8 @@ class Writer:
             books.set_status(facts.manifest.key, conditions.applying("creating"), conditions.CREATING)
             books.save(intent)
         memos = self._observer.memos
+        if kind.keeps_memo:
+            books.store.database.flush()
         memos.put(kind, intent.key, UNANSWERED if kind.can_be_missed else "")
         resource = replace(
             self._marked(facts, values),
@@ -206,6 +208,9 @@ class Writer:
         try:
             with self._books.lock:
                 self._record(decision, place, result, sent, creates=creates)
+                if result.connection:
+                    # The id that the cloud has picked must not wait for a secret store across the network.
+                    self._books.store.database.flush()
                 publish()
         except StateError:
             # The resource will be found again, but the cloud tells some secrets only once.
