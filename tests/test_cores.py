@@ -34,6 +34,22 @@ def test_a_thread_has_every_core_again_after_its_job_even_if_that_fails():
         assert thread.submit(own_cores).result() == own_cores()
 
 
+def test_a_thread_that_a_job_has_started_has_every_core_after_it():
+    with ThreadPoolExecutor(1) as thread:
+        (during,) = in_parallel(lambda _: thread.submit(own_cores).result(), [0])
+        assert (len(during), thread.submit(own_cores).result()) == (1, own_cores())
+
+
+def test_a_long_job_does_not_keep_the_core_for_all_that_follow(monkeypatch):
+    monkeypatch.setattr("trueup.cores.LONGEST_BURST", 0)
+
+    def long_job(_):
+        list(in_parallel(str, [1]))
+        return own_cores()
+
+    assert list(in_parallel(long_job, [0])) == [own_cores()]
+
+
 def test_a_program_has_every_core_whether_a_job_starts_it_or_a_thread_of_that_job():
     def cores_of_a_program():
         script = "import os; print(list(os.sched_getaffinity(0)))"

@@ -8,20 +8,23 @@ import ctypes
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
+LONGEST_BURST = 1.0
 _LIBC = ctypes.PyDLL(None)
 
 
 class _Burst:
-    """It lasts while any job runs. After each one the kernel is free to choose another core."""
+    """It lasts while any job runs, but only so long. Then the kernel is free to choose another core."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._jobs = 0
         self._core = 0
+        self._began = 0.0
         # They stay between their jobs too, or each look at the queue would be on another core.
         self._threads: set[threading.Thread] = set()
 
@@ -29,8 +32,8 @@ class _Burst:
         thread = threading.current_thread()
         with self._lock:
             _listen_for_programs()
-            if not self._jobs:
-                self._core = max(_LIBC.sched_getcpu(), 0)
+            if not self._threads:
+                self._core, self._began = max(_LIBC.sched_getcpu(), 0), time.monotonic()
             self._jobs += 1
             if thread not in self._threads:
                 self._threads.add(thread)
@@ -41,8 +44,11 @@ class _Burst:
     def end_job(self) -> None:
         with self._lock:
             self._jobs -= 1
-            while self._threads and not self._jobs:
-                _release(self._threads.pop())
+            if self._threads and (not self._jobs or time.monotonic() - self._began > LONGEST_BURST):
+                self._threads.clear()
+                # All, since a thread that a job has started has inherited the one core.
+                for thread in threading.enumerate():
+                    _release(thread)
 
 
 @cache
