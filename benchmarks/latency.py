@@ -10,14 +10,15 @@ from benchmarks.agent import Agent
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab, wait_until
 from benchmarks.versus import APPLY
-from trueup.reconcile.limits import MOST_AT_ONCE
 from trueup.state.database import Database
 from trueup.state.store import Store
 
 DELAY = 0.05
 IAM_CALLS = 550
 """Five for each role and six for its policy. It is fixed, so that a wasted call cannot raise the floor."""
-LEAST_SECONDS = DELAY * IAM_CALLS / MOST_AT_ONCE
+AT_ONCE = 8
+"""Trueup's limit for one service. It is fixed too, so that a lower limit cannot raise the floor."""
+LEAST_SECONDS = DELAY * IAM_CALLS / AT_ONCE
 """If nothing but the delay took time. The emulator never throttles, so the limit is on calls at once."""
 
 
@@ -26,7 +27,10 @@ def measure(lab: Lab, rounds: int) -> Iterator[Figure]:
     ratio = seconds / LEAST_SECONDS
     measured = f"{seconds:.2f} s, where the limits allow {LEAST_SECONDS:.2f} s: {ratio:.2f} times"
     yield Figure("first apply with 50 ms for each call", measured, "within 1.5 times", ratio <= 1.5)
-    yield Figure("the same by run --once", f"{median(_by_a_command(lab) for _ in range(rounds)):.2f} s")
+    seconds = median(_by_a_command(lab) for _ in range(rounds))
+    yield Figure(
+        "the same by run --once, with its start", f"{seconds:.2f} s: {seconds / LEAST_SECONDS:.2f} times"
+    )
 
 
 def _by_a_running_agent(lab: Lab) -> float:

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from itertools import count
+from itertools import count, pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from benchmarks.lab import TRUEUP, Lab, wait_until
 SMALL, LARGE = 1000, 10_000
 INTERVAL = 60
 COMMITS = 15
-KINDS = 3
 
 _ACCEPTED = "commit accepted"
 _serial = count()
@@ -86,9 +85,8 @@ def _quiet_interval(agent: Agent, size: int) -> Iterator[Figure]:
 
     calls = proxy.since(began)
     writes = sum(it.is_write for it in calls)
-    spread = len({int(it.at - began) for it in calls})
-    measured = f"{len(calls)} calls, 1 for {size / len(calls):.0f} resources, in {spread} different seconds"
-    holds = len(calls) * 20 <= size and spread >= KINDS
+    measured = f"{len(calls)} calls, 1 for {size / len(calls):.0f} resources"
+    holds = len(calls) * 20 <= size and _is_spread([it.at for it in calls])
     yield Figure(f"{size:,}: a sweep", measured, "at most 1 for 20, spread", holds)
     measured = f"{writes} to the cloud, {'some' if written else 'none'} to the state"
     yield Figure(f"{size:,}: writes in a sweep", measured, "none", not (writes or written))
@@ -103,6 +101,12 @@ def _quiet_interval(agent: Agent, size: int) -> Iterator[Figure]:
     yield Figure(
         f"{size:,}: with the sweeps", f"{100 * sum(cpu for cpu, _ in seconds) / INTERVAL:.1f} % of a core"
     )
+
+
+def _is_spread(times: list[float]) -> bool:
+    """No quarter of the interval has all the calls, wherever in the interval the watch began."""
+    gaps = [later - earlier for earlier, later in pairwise([*times, times[0] + INTERVAL])]
+    return max(gaps) < INTERVAL * 3 / 4
 
 
 @contextmanager
@@ -152,9 +156,9 @@ def _wear(agent: Agent) -> Iterator[Figure]:
 
     early, late = median(readings[2:7]), median(readings[-5:])
     measured = f"{early:.0f} MiB at first, {late:.0f} MiB at last, {max(readings):.0f} MiB at most"
-    holds = late <= early * 1.03 and max(readings) < 300
     # The restart accepts the head once more.
     commits = agent.log().count(_ACCEPTED) - accepted - 1
+    holds = late <= early * 1.03 and max(readings) < 300 and commits >= 200 and sweeps() >= 50
     yield Figure(
         f"{LARGE:,}: over {commits} commits and {sweeps()} sweeps", measured, "flat, under 300 MiB", holds
     )
