@@ -13,6 +13,8 @@ def tune_for_command() -> None:
     gc.set_threshold(300_000)
     # There is no point in looking for garbage on the way out.
     atexit.register(gc.freeze)
+    # Looking for them reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Each fork is followed by an exec, before which gRPC's handlers can crash the child.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 

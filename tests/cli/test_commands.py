@@ -49,6 +49,8 @@ def test_help_lists_every_command_and_every_flag_under_a_heading(trueup):
         "get managed -o xml",
         "get managed -l a=(b)",
         "describe bucket",
+        "get bucket \udcff",
+        "history --limit 99999999999999999999",
         "nonsense",
     ],
 )

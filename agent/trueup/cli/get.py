@@ -1,8 +1,9 @@
 """`trueup get`."""
 
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import typer
@@ -13,7 +14,7 @@ from trueup.cli.options import Common, Listing
 from trueup.cli.queries import Query, by_proper_name, label_filter, names_kind
 from trueup.cli.terminal import Part, line, print_json, show, table, truth
 from trueup.errors import TrueupError
-from trueup.manifests.objects import Instance, Key
+from trueup.manifests.objects import Desired, Instance, Key
 from trueup.manifests.plain import Json
 from trueup.manifests.shapes import as_object
 from trueup.plan.holds import hold_over
@@ -43,30 +44,26 @@ class Row(NamedTuple):
 def show_items(
     common: Common, what: str, name: str | None, namespace: str | None, selector: str, output: Listing
 ) -> None:
-    query, has_labels, catalog = (
-        Query.parse(what, name, namespace),
-        label_filter(selector),
-        Catalog.installed(),
-    )
+    query, has_labels = Query.parse(what, name, namespace), label_filter(selector)
     topic = _TOPICS.get(query.kind.lower()) or _TOPICS.get(query.kind.lower().removesuffix("s"))
     in_brief = output is Listing.TABLE and not (query.name or selector)
     with open_state(common) as store:
-        managed = partial(_at_a_glance if in_brief else _managed, store, catalog)
+        managed = partial(_at_a_glance if in_brief else _managed, store)
         if topic is _managed:
             rows = managed(query.name)
         else:
-            rows = topic(store, catalog) if topic else _of_kind(store, catalog, query, managed)
+            rows = topic(store) if topic else _of_kind(store, query, managed)
         refused = store.settings().refused
-    rows = sorted(
-        (row for row in rows if query.has_name(row.key) and has_labels(row.labels)), key=lambda row: row.key
-    )
+        rows = [row for row in rows if query.has_name(row.key) and (not selector or has_labels(row.labels))]
+        rows.sort(key=lambda row: row.key)
+        items = [row.full() for row in rows] if output in (Listing.JSON, Listing.YAML) else []
     if query.name and not rows:
         raise TrueupError(f"there is no {query}; see `trueup get {query.kind}`")
 
     if output is Listing.JSON:
-        print_json({"items": [row.full() for row in rows]})
+        print_json({"items": items})
     elif output is Listing.YAML:
-        print(as_yaml({"apiVersion": "v1", "kind": "List", "items": [row.full() for row in rows]}), end="")
+        print(as_yaml({"apiVersion": "v1", "kind": "List", "items": items}), end="")
     elif rows:
         _show_table(rows, wide=output is Listing.WIDE)
     else:
@@ -77,27 +74,21 @@ def show_items(
 
 
 def _show_table(rows: list[Row], *, wide: bool) -> None:
-    namespaced = any(row.key.namespace for row in rows)
-    cells = [
-        {
-            **({"NAMESPACE": row.key.namespace or "-"} if namespaced else {}),
-            "NAME": f"{row.key.kind.lower()}.{'.'.join(row.key.group.split('.')[:2])}/{row.key.name}",
-            **row.columns,
-            **(row.wide if wide else {}),
-        }
-        for row in rows
-    ]
-    header = [name for name in cells[0] if any(row[name] for row in cells)]
-    show(
-        table(
-            header, [[row[name] or ("" if name == header[-1] else "-") for name in header] for row in cells]
-        )
-    )
+    keys = [row.key for row in rows]
+    kinds = {(key.kind, key.group) for key in keys}
+    short = {(kind, group): f"{kind.lower()}.{'.'.join(group.split('.')[:2])}" for kind, group in kinds}
+    columns: dict[str, Sequence[Part]] = {
+        "NAMESPACE": [key.namespace for key in keys],
+        "NAME": [f"{short[key.kind, key.group]}/{key.name}" for key in keys],
+        **{name: [row.columns[name] for row in rows] for name in rows[0].columns},
+        **{name: [row.wide[name] for row in rows] for name in rows[0].wide if wide},
+    }
+    header = [name for name, cells in columns.items() if any(cells)]
+    filled = [[it or "-" for it in columns[name]] for name in header[:-1]]
+    show(table(header, list(zip(*filled, columns[header[-1]], strict=True))))
 
 
-def _of_kind(
-    store: Store, catalog: Catalog, query: Query, managed: Callable[[str | None], list[Row]]
-) -> list[Row]:
+def _of_kind(store: Store, query: Query, managed: Callable[[str | None], list[Row]]) -> list[Row]:
     desired = store.desired(query.name or "")
     word = by_proper_name(desired, query).kind
     specs = [body["spec"] for _, body in declared(desired, DEFINITION)]
@@ -110,10 +101,12 @@ def _of_kind(
     def named(name: str | None) -> list[Row]:
         return [row for row in managed(name) if names_kind(query.kind, row.key.group, row.key.kind)]
 
-    rows = named(query.name)
+    if rows := named(query.name):
+        return rows
+    catalog = Catalog.installed()
     forms = ((entry.group(namespaced), entry.kind.name) for entry in catalog for namespaced in (False, True))
     # The kind of a composed Kubernetes object is known only by there being one, under any name.
-    if not (rows or any(names_kind(query.kind, *form) for form in forms) or named(None)):
+    if not (any(names_kind(query.kind, *form) for form in forms) or named(None)):
         hint = did_you_mean(
             query.kind, [*_TOPICS, *(entry.kind.name for entry in catalog), *(it[1] for it in defined)]
         )
@@ -121,34 +114,41 @@ def _of_kind(
     return rows
 
 
-def _row(catalog: Catalog, item: Item, columns: dict[str, Part], wide: dict[str, Part]) -> Row:
+def _row(catalog: Callable[[], Catalog], item: Item, columns: dict[str, Part], wide: dict[str, Part]) -> Row:
     place = item.record.place if item.record else None
     where: dict[str, Part] = {
         "ACCOUNT": place.account if place else "",
         "REGION": place.region if place else "",
     }
-    return Row(item.key, item.manifest.labels, columns, where | wide, lambda: as_kubernetes(catalog, item))
+    return Row(item.key, item.manifest.labels, columns, where | wide, lambda: as_kubernetes(catalog(), item))
 
 
-def _resources(state: Everything, catalog: Catalog) -> Iterable[Item]:
-    catalog.follow(lambda: state.desired.plugins)
-    return resources(state)
+def _catalog_for(state: Everything) -> Callable[[], Catalog]:
+    """A table needs no provider, so none is loaded until this is called."""
+
+    @cache
+    def catalog() -> Catalog:
+        installed = Catalog.installed()
+        installed.follow(lambda: state.desired.plugins)
+        return installed
+
+    return catalog
 
 
-def _managed(store: Store, catalog: Catalog, name: str | None = None) -> list[Row]:
-    return _managed_in(store.everything(name), catalog)
+def _managed(store: Store, name: str | None = None) -> list[Row]:
+    return _managed_in(store.everything(name))
 
 
-def _at_a_glance(store: Store, catalog: Catalog, _: str | None) -> list[Row]:
+def _at_a_glance(store: Store, _: str | None) -> list[Row]:
     """Enough for the plain table, which needs no manifest or record of a resource that is settled."""
     settled, others = store.glance()
     rows = [Row(key, {}, _columns(it, it.external_name or ""), {}, dict) for key, it in settled.items()]
-    return rows + _managed_in(others, catalog)
+    return rows + _managed_in(others)
 
 
-def _managed_in(state: Everything, catalog: Catalog) -> list[Row]:
-    rows = []
-    for item in _resources(state, catalog):
+def _managed_in(state: Everything) -> list[Row]:
+    rows, catalog = [], _catalog_for(state)
+    for item in resources(state):
         composed = item.manifest.composed
         wide: dict[str, Part] = {
             "ON-REMOVAL": "orphan" if item.manifest.refuses_deletion else "delete",
@@ -170,9 +170,10 @@ def _columns(status: Brief, cloud_id: str) -> dict[str, Part]:
     }
 
 
-def _orphans(store: Store, catalog: Catalog) -> list[Row]:
-    rows = []
-    for item in _resources(store.everything(store.keys_in(Phase.ORPHANED)), catalog):
+def _orphans(store: Store) -> list[Row]:
+    state = store.everything(store.keys_in(Phase.ORPHANED))
+    rows, catalog = [], _catalog_for(state)
+    for item in resources(state):
         if item.is_orphan and item.record and (departure := item.record.departure):
             columns: dict[str, Part] = {
                 "CLOUD-ID": item.cloud_id,
@@ -185,7 +186,7 @@ def _orphans(store: Store, catalog: Catalog) -> list[Row]:
     return rows
 
 
-def _holds(store: Store, _: Catalog) -> list[Row]:
+def _holds(store: Store) -> list[Row]:
     steps = store.holds().values()
     hold, rows = hold_over(steps), []
     for step in steps:
@@ -199,7 +200,7 @@ def _holds(store: Store, _: Catalog) -> list[Row]:
     return rows
 
 
-def _providers(store: Store, _: Catalog) -> list[Row]:
+def _providers(store: Store) -> list[Row]:
     return [
         Row(
             it.key,
@@ -212,7 +213,7 @@ def _providers(store: Store, _: Catalog) -> list[Row]:
     ]
 
 
-def _configs(store: Store, _: Catalog) -> list[Row]:
+def _configs(store: Store) -> list[Row]:
     desired = store.desired()
     users = [manifest.config.key for manifest in desired.resources.values() if manifest.config]
     return [
@@ -228,8 +229,13 @@ def _configs(store: Store, _: Catalog) -> list[Row]:
 
 
 def _instances(store: Store, wanted: Callable[[Instance], bool]) -> list[Row]:
-    desired, rows = store.desired(), []
-    children = children_of(desired)
+    desired, rows = Desired(instances=store.instances()), []
+    # Only JSON and YAML show what each composes.
+    children = cache(lambda: children_of(store.desired()))
+
+    def full(instance: Instance) -> Json:
+        return as_composite(desired, instance, children().get(instance.key, []))
+
     for it in filter(wanted, desired.instances.values()):
         ready, synced = conditions_of(desired, it)
         columns: dict[str, Part] = {
@@ -240,8 +246,7 @@ def _instances(store: Store, wanted: Callable[[Instance], bool]) -> list[Row]:
             "AGE": age(time.time() - it.first_seen),
             "MESSAGE": synced.message or ready.message,
         }
-        full = partial(as_composite, desired, it, children[it.key])
-        rows.append(Row(it.key, it.labels, columns, {"FILE": it.location.path}, full))
+        rows.append(Row(it.key, it.labels, columns, {"FILE": it.location.path}, partial(full, it)))
     return rows
 
 
@@ -254,11 +259,11 @@ def _declarations(store: Store, kind: str, columns: Callable[[Json], dict[str, P
             {"FILE": it.location.path},
             body.copy,
         )
-        for it, body in declared(store.desired(), kind)
+        for it, body in declared(replace(store.desired(only=()), instances=store.instances()), kind)
     ]
 
 
-def _compositions(store: Store, _: Catalog) -> list[Row]:
+def _compositions(store: Store) -> list[Row]:
     def columns(spec: Json) -> dict[str, Part]:
         served = spec["compositeTypeRef"]
         return {"XR-KIND": served["kind"], "XR-APIVERSION": served["apiVersion"]}
@@ -266,7 +271,7 @@ def _compositions(store: Store, _: Catalog) -> list[Row]:
     return _declarations(store, "Composition", columns)
 
 
-def _definitions(store: Store, _: Catalog) -> list[Row]:
+def _definitions(store: Store) -> list[Row]:
     def columns(spec: Json) -> dict[str, Part]:
         return {
             "KIND": spec["names"]["kind"],
@@ -277,17 +282,17 @@ def _definitions(store: Store, _: Catalog) -> list[Row]:
     return _declarations(store, DEFINITION, columns)
 
 
-_TOPICS: dict[str, Callable[[Store, Catalog], list[Row]]] = {
+_TOPICS: dict[str, Callable[[Store], list[Row]]] = {
     "managed": _managed,
     "orphan": _orphans,
     "hold": _holds,
     "provider": _providers,
     "providerconfig": _configs,
-    "claim": lambda store, _: _instances(store, lambda it: it.is_claim),
-    "composite": lambda store, _: _instances(store, lambda it: not it.is_claim),
+    "claim": lambda store: _instances(store, lambda it: it.is_claim),
+    "composite": lambda store: _instances(store, lambda it: not it.is_claim),
     "composition": _compositions,
     "xrd": _definitions,
     "compositeresourcedefinition": _definitions,
-    "environmentconfig": lambda store, _: _declarations(store, "EnvironmentConfig", lambda _: {}),
-    "function": lambda store, _: _declarations(store, "Function", lambda spec: {"PACKAGE": spec["package"]}),
+    "environmentconfig": lambda store: _declarations(store, "EnvironmentConfig", lambda _: {}),
+    "function": lambda store: _declarations(store, "Function", lambda spec: {"PACKAGE": spec["package"]}),
 }

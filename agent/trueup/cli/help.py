@@ -1,5 +1,6 @@
 """Help as plain text, in sections. Typer's own sections need Rich, whose import doubles the time."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -20,12 +21,18 @@ class Group(TyperGroup):
 
 
 class Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Typer would put brackets of its own around each argument's."""
+        arguments = (it for it in self.params if it.param_type_name == "argument")
+        return ["[OPTIONS]", *(it.metavar or "" for it in arguments)]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: Sections = defaultdict(list, Arguments=[], Options=[])
         for parameter in self.get_params(ctx):
             if row := parameter.get_help_record(ctx):
                 usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
-                sections[_heading(parameter) or usual].append(row)
+                term = re.sub(r"<list\[(\w+)\]>", lambda it: f"<{it[1].lower()}>...", row[0])
+                sections[_heading(parameter) or usual].append((term, row[1]))
         for heading, rows in sections.items():
             if rows:
                 with formatter.section(heading):

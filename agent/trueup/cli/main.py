@@ -293,7 +293,7 @@ def trace(
 
 @command(rich_help_panel="Inspect")
 def history(
-    limit: Annotated[int, o.flag("limit", "How many entries to show.", min=1)] = 50,
+    limit: Annotated[int, o.flag("limit", "How many entries to show.", min=1, max=10_000)] = 50,
     output: o.Output = o.Format.TEXT,
     state: o.State = o.STATE,
     owner: o.Owner = None,

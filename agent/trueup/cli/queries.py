@@ -28,6 +28,8 @@ class Query:
         kind, slash, inline = what.partition("/")
         if slash and (name or not inline):
             raise typer.BadParameter("give KIND/NAME, or KIND and NAME")
+        if not f"{what}{name}".isprintable():
+            raise typer.BadParameter("a kind or a name has only printable characters")
         return cls(kind, inline or name, namespace)
 
     def has_name(self, key: Key) -> bool:

@@ -27,6 +27,9 @@ _TRUTHS: dict[bool | None, Part] = {
     None: ("Unknown", "yellow"),
 }
 
+# Only the console that shows a spinner knows how to print above it.
+_spinning: list["Console"] = []
+
 
 def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
@@ -35,11 +38,11 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def _is_terminal(*, stderr: bool) -> bool:
-    may_be = (sys.stderr if stderr else sys.stdout).isatty() or {
-        "FORCE_COLOR",
-        "TTY_COMPATIBLE",
-    } & os.environ.keys()
-    return bool(may_be) and console(stderr=stderr).is_terminal
+    if stderr and _spinning:
+        return True
+    is_forced = "FORCE_COLOR" in os.environ or "TTY_COMPATIBLE" in os.environ
+    may_be = is_forced or (sys.stderr if stderr else sys.stdout).isatty()
+    return may_be and console(stderr=stderr).is_terminal
 
 
 def printable(text: str) -> str:
@@ -64,7 +67,7 @@ def show(lines: Iterable[Line], *, stderr: bool = False) -> None:
 
     styled = cache(Style.parse)
     parts = (part for it in lines for part in (*it, ("\n", "")))
-    console(stderr=stderr).print(
+    (_spinning[-1] if stderr and _spinning else console(stderr=stderr)).print(
         Segments(Segment(text, styled(style) if style else None) for text, style in parts)
     )
 
@@ -72,16 +75,24 @@ def show(lines: Iterable[Line], *, stderr: bool = False) -> None:
 def table(header: Sequence[str], rows: Sequence[Sequence[Part]], indent: str = "") -> Iterator[Line]:
     """Columns as kubectl prints them: never wrapped or cut, so that they can be piped."""
     heading = [[(it, "bold") for it in header]] if header else []
-    cells = [line(*row) for row in (*heading, *rows)]
-    widths = [max(_width(text) for text, _ in column) for column in zip(*cells, strict=True)]
-    for row in cells:
+    for row in zip(*map(_aligned, zip(*heading, *rows, strict=True)), strict=True):
         whole, gap = [], indent
-        for cell, width in zip(row, widths, strict=True):
+        for cell, padding in row:
             if cell[0]:
                 whole += [(gap, ""), cell]
-                gap = ""
-            gap += " " * (width - _width(cell[0]) + 3)
+                gap = padding
+            else:
+                gap += padding
         yield whole
+
+
+def _aligned(column: Sequence[Part]) -> list[tuple[tuple[str, str], str]]:
+    """Each cell with the spaces that follow it. Most columns repeat a few values."""
+    cells = dict(zip(distinct := set(column), line(*distinct), strict=True))
+    widths = {part: _width(text) for part, (text, _) in cells.items()}
+    widest = max(widths.values())
+    aligned = {part: (cell, " " * (widest - widths[part] + 3)) for part, cell in cells.items()}
+    return [aligned[it] for it in column]
 
 
 def _width(text: str) -> int:
@@ -109,4 +120,8 @@ def spinner(text: str) -> Iterator[Any]:
     from rich.text import Text
 
     with console(stderr=True).status(Text(text)) as status:
-        yield lambda text: status.update(Text(text))
+        _spinning.append(status.console)
+        try:
+            yield lambda text: status.update(Text(text))
+        finally:
+            _spinning.pop()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
@@ -93,6 +94,10 @@ class Store:
             declarations = self._values(Declaration, declared, "%.crossplane.io/%", *keys)
         return _assembled(settings, [_load(_SORTS[sort], body) for sort, body in rows], declarations)
 
+    def instances(self) -> dict[Key, Instance]:
+        query = "SELECT body FROM manifests WHERE sort = ? ORDER BY key"
+        return {it.key: it for it in self._values(Instance, query, Instance.__name__)}
+
     def everything(self, only: Only = None) -> Everything:
         """As of one moment."""
         with self.atomically(write=False):
@@ -103,12 +108,13 @@ class Store:
     def glance(self) -> tuple[dict[Key, Brief], Everything]:
         """In brief, the resources that are plainly Ready and Synced. In full, the others, but for orphans."""
         with self.atomically(write=False):
-            # Or else a state that stops the agent would look well.
-            if not all(map(self.database.has_only_json, ("manifests", "records"))):
+            rows = self._read("SELECT key, body FROM statuses")
+            # A state that stops the agent must not look well. The database checks while Python parses.
+            with ThreadPoolExecutor(1) as pool:
+                sound = pool.map(self.database.has_only_json, ("manifests", "records"))
+                briefs = {_key(key): _load(Brief, body) for key, body in rows}
+            if not all(sound):
                 raise StateError(_CORRUPT)
-            briefs = {
-                _key(key): _load(Brief, body) for key, body in self._read("SELECT key, body FROM statuses")
-            }
             others = {*self.keys_in(Phase.LEAVING), *(step.key for step in self.holds().values())}
             others.update(key for key, it in briefs.items() if not (it.is_settled and it.external_name))
             state = self.everything(others)
@@ -347,7 +353,7 @@ def _dump(value: object) -> str:
 
 def _load(sort: type[T], body: str) -> T:
     try:
-        value: T = _adapter(sort).validate_json(body)  # type: ignore[arg-type]
+        value: T = _adapter(sort).validator.validate_json(body)  # type: ignore[arg-type]
     except ValidationError:
         raise StateError(_CORRUPT) from None
     return value
