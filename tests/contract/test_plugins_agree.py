@@ -16,7 +16,7 @@ from tests.support.loading import catalog
 from tests.support.manifests import manifest
 from tests.support.moto_gaps import fill_gaps_for_plugin
 from trueup.reconcile.preview import before_in
-from trueup.sdk import Api, get_path, parse_path, with_path, without_nulls
+from trueup.sdk import Api, api, get_path, parse_path, with_path, without_nulls
 from trueup.state.database import Database
 from trueup.state.store import Store
 from trueup_gcp.emulator import Emulator
@@ -176,6 +176,8 @@ def test_a_mapping_that_is_wrong_both_ways_is_found(examine, monkeypatch):
         monkeypatch.setitem(
             examination.schema.fields, name, replace(field, markers=(Api(attribute), *field.markers))
         )
+    # Past the cache, since nothing but this test changes a schema.
+    monkeypatch.setattr(api, "_mapped", api._mapped.__wrapped__)
 
     changes = examination.changes("jobs")
 
