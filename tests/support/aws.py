@@ -17,6 +17,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from tests.support.caches import remember_aws_names
 from tests.support.moto_gaps import fill_gaps
 
 ACCOUNT = "123456789012"
@@ -148,6 +149,7 @@ class Moto:
         os.environ.setdefault("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
         from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 
+        remember_aws_names()
         return DomainDispatcherApplication(create_backend_app)
 
     def _wipe(self):

@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import pytest
 
+from tests.support.caches import remember_commands
 from trueup.cli.main import main
 from trueup.state.database import open_database
 from trueup.state.store import Store
@@ -50,6 +51,7 @@ class Trueup:
         self.cache = None
         self.owner = OWNER
         self._processes = []
+        remember_commands()
 
     @property
     def variables(self):
