@@ -368,3 +368,19 @@ def test_an_unmarked_create_that_another_owner_has_had_vouches_for_no_later_buck
 
     (record,) = (it for it in world.store.records() if it.key.name == "site")
     assert ("belongs to the owner 'them'" in record.departure.note, record.finishing) == (True, False)
+
+
+def test_a_slow_answer_that_a_new_bucket_is_absent_does_not_pass_for_its_deletion(world):
+    def hang():
+        world.now += 25
+
+    apply(world, KEEP)
+    world.cloud.lag = 30
+    accept(world, LOGS)
+    world.work(1)
+    assert "logs" in world.cloud.names("Bucket")
+    accept(world, remove=[LOGS])
+    world.meanwhile(hang, "after read")
+    world.settle()
+
+    assert world.cloud.names("Bucket") == ["keep"]

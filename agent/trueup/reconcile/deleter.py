@@ -50,6 +50,8 @@ class Deleter:
             return Again() if self._writer.has_ended(record) else POLL
 
         kind, cloud = observer.catalog[record.place.kind_id].kind, observer.reach(record, books.desired)
+        # Whether a read may have lagged goes by when it was sent, however late its answer comes.
+        read_at = books.clock()
         found = observer.read_recorded(cloud, record)
         resource = applied_resource(kind, record)
         parent = observer.parent(cloud, kind, resource, record.place, books.ledger) if found else None
@@ -61,7 +63,7 @@ class Deleter:
             if self._is_stopped(record):
                 return None
             if found is None or found.reset:
-                return self._finish(record, kind)
+                return self._finish(record, kind, read_at)
             if reason := self._not_ours(record, kind, found, parent):
                 # Our unmarked create was seen to be another's, so its intent vouches for nothing any more.
                 return self._keep(replace(record, finishing=False), reason)
@@ -70,7 +72,7 @@ class Deleter:
             if protection := kind.protection(resource):
                 raise Rejected(protection)
             record = self._record_call(record, found)
-        return self._call(cloud, record, kind, found)
+        return self._call(cloud, record, kind, found, read_at)
 
     def failed(self, job: Deletion, message: str, *, passing: bool, final: bool) -> None:
         record = self._books.ledger.get(job.record)
@@ -212,14 +214,14 @@ class Deleter:
         self._books.writing.add(record.id)
         return record
 
-    def _call(self, cloud: Connection, record: Record, kind: AnyKind, found: Found) -> Again:
+    def _call(self, cloud: Connection, record: Record, kind: AnyKind, found: Found, read_at: float) -> Again:
         books = self._books
         with self._writer.writing(record.id):
             try:
                 result = kind.delete(cloud, self._writer.bare(kind, record), found)
             except Rejected:
                 # A read that lags behind our last call makes us ask again for what is already gone.
-                if books.clock() < self._asked_at.get(record.id, -inf) + settling_time(kind):
+                if read_at < self._asked_at.get(record.id, -inf) + settling_time(kind):
                     return POLL
                 raise
             self._asked_at[record.id] = books.clock()
@@ -231,11 +233,11 @@ class Deleter:
                 books.amend(record.id, departure=departure, operation=operation)
         return POLL
 
-    def _finish(self, record: Record, kind: AnyKind) -> Again | None:
+    def _finish(self, record: Record, kind: AnyKind, read_at: float) -> Again | None:
         books, secret = self._books, record.manifest.connection_secret
-        unsettled = (record.intent_at or -inf) + settling_time(kind) - books.clock()
-        if unsettled > 0 and record.id not in self._asked_at:
-            return Again(unsettled)
+        settled_at = (record.intent_at or -inf) + settling_time(kind)
+        if read_at < settled_at and record.id not in self._asked_at:
+            return Again(max(0, settled_at - books.clock()))
 
         memos = self._observer.memos
         if memos.get(kind, record.key, record) == UNANSWERED and not (record.seen or record.purging):
