@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-CHANGES = "test_create_rest_repair_change_drop_and_block"
-DELETES = "test_orphan_return_and_delete"
-
 
 @dataclass(frozen=True)
 class Fault:
@@ -14,8 +11,6 @@ class Fault:
     reason: str
     instead: dict = field(default_factory=dict)
     """Members of the case to replace, so that the rest of the contract is still held."""
-    fails: tuple = ()
-    """Failing that, the tests that cannot pass: `CHANGES`, `DELETES`. One that does pass is an error."""
 
 
 @dataclass(frozen=True, kw_only=True)

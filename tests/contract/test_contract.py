@@ -34,8 +34,6 @@ def subject(request, trueup, gcp):
     aws = request.getfixturevalue(emulator)
     if emulator == "ministack" and (fault := case.ministack):
         case = replace(case, **fault.instead)
-        if request.node.originalname in fault.fails:
-            request.applymarker(pytest.mark.xfail(reason=f"ministack {fault.reason}", strict=True))
     return Subject(case, aws if ".aws." in case.api_version else gcp, trueup)
 
 
