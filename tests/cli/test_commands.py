@@ -1,5 +1,6 @@
 """What each command prints, and its exit status."""
 
+import json
 import os
 import re
 import subprocess
@@ -13,6 +14,9 @@ from tests.support.manifests import aws, bucket, cloud_sql, policy_text, topic
 from tests.support.shared import ROOT
 from trueup.catalog import Catalog
 from trueup.cli.main import app
+from trueup.manifests.parsing import documents
+from trueup.manifests.plain import plain
+from trueup.manifests.problems import Report
 from trueup.reference import markdown
 
 FLOATING = """\
@@ -113,6 +117,31 @@ slow = {{"alembic", "prometheus_client", "rich", "sqlalchemy", "uvicorn"}} & sys
 assert not slow, slow
 """
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | trueup.variables)
+
+
+def test_a_table_imports_no_yaml(trueup, moto):
+    trueup.push({"a.yaml": bucket("logs")})
+    script = """
+import sys
+from trueup.cli.main import app
+assert not app(["get", "managed"], standalone_mode=False)
+assert "yaml" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | trueup.variables)
+
+
+def test_what_get_prints_reads_back_as_it_was_meant(trueup, moto):
+    labels = {"a": "y", "b": "1e3", "c": "0o17", "d": "2026-01-01"}
+    notes = {"lines": "one\n two \n\n", "signs": "é 日本 🚀 \x1b \x85"}
+    trueup.push({"a.yaml": topic("a", labels=labels, annotations=notes)})
+    as_json, as_yaml = (trueup("get", "managed", "-o", it).out for it in ("json", "yaml"))
+    assert as_json.isascii() and as_yaml.replace("\n", "").isprintable()
+
+    # By Kubernetes' rules, in which a bare y is true.
+    (document,) = documents("out.yaml", as_yaml, Report())
+    (item,) = plain(document)["items"]
+    assert [item] == json.loads(as_json)["items"]
+    assert item["metadata"]["labels"] == labels and item["metadata"]["annotations"].items() >= notes.items()
 
 
 def test_a_plan_has_the_promised_shape_and_writes_nothing_anywhere(trueup, moto):

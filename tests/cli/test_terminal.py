@@ -8,11 +8,11 @@ import sys
 from contextlib import suppress
 
 
-def on_a_terminal(script):
+def on_a_terminal(script, **more):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-c", f"from trueup.cli.terminal import *\n{script}"]
     variables = {"TERM": "xterm", "PYTHONUTF8": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=variables) as process:
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=variables | more) as process:
         os.close(theirs)
         shown = b""
         # Linux ends a terminal's output with an error.
@@ -25,9 +25,14 @@ def on_a_terminal(script):
 
 
 def test_a_table_is_coloured_and_aligned_and_its_text_stays_text():
-    shown = on_a_terminal("show(table(['A', 'B'], [['日本', truth(True)], ['[b]\\x1b', truth(False)]]))")
+    shown = on_a_terminal("show([table(['A', 'B'], [['日本', truth(True)], ['[b]\\x1b', truth(False)]])])")
     assert "\x1b[32mTrue\x1b[0m" in shown
     assert re.sub("\x1b.*?m", "", shown).splitlines() == ["A         B", "日本      True", r"[b]\x1b   False"]
+
+
+def test_no_color_leaves_only_the_emphasis():
+    shown = on_a_terminal("show([table(['A'], [[truth(True)]]), line(('a|b', 'bold red'))])", NO_COLOR="1")
+    assert shown.splitlines() == ["\x1b[1mA\x1b[0m", "True", "\x1b[1ma|b\x1b[0m"]
 
 
 def test_a_line_under_a_spinner_wipes_it_first():

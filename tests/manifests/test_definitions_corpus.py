@@ -7,7 +7,8 @@ import yaml
 from trueup.manifests.composites import read_composite
 from trueup.manifests.definitions import read_definition
 from trueup.manifests.fields import FieldReader
-from trueup.manifests.nodes import Mapping, documents
+from trueup.manifests.nodes import Mapping
+from trueup.manifests.parsing import documents
 from trueup.manifests.problems import Report
 
 # Upstream's mistakes, which Kubernetes would refuse too.

@@ -5,7 +5,7 @@ import yaml
 from trueup.compose.functions.registry import Functions
 from trueup.compose.pipeline import run_pipeline
 from trueup.compose.protocol import Resource, State
-from trueup.manifests import nodes
+from trueup.manifests import parsing
 from trueup.manifests.compositions import read_composition
 from trueup.manifests.fields import FieldReader
 from trueup.manifests.problems import Report
@@ -26,7 +26,7 @@ spec:
 def read_text(text, read=read_composition):
     """What was read, and the problems as text."""
     report = Report()
-    (document,) = nodes.documents("c.yaml", text, report)
+    (document,) = parsing.documents("c.yaml", text, report)
     return read(FieldReader(report, document.at), document), [str(it) for it in report.problems]
 
 

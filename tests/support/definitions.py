@@ -5,7 +5,7 @@ from textwrap import dedent, indent
 from trueup.manifests.composites import read_composite
 from trueup.manifests.definitions import read_definition
 from trueup.manifests.fields import FieldReader
-from trueup.manifests.nodes import documents
+from trueup.manifests.parsing import documents
 from trueup.manifests.problems import Report
 
 XRD = """\

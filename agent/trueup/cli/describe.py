@@ -10,14 +10,15 @@ from trueup.catalog import Catalog
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common
 from trueup.cli.queries import Query, by_proper_name
-from trueup.cli.terminal import Line, line, show, table
+from trueup.cli.terminal import Line, Table, line, show, table
 from trueup.errors import TrueupError
+from trueup.manifests.dumper import as_yaml
 from trueup.manifests.plain import Json
 from trueup.spelling import age, did_you_mean
 from trueup.state.values import Event
 from trueup.views.composites import as_composite, children_of
 from trueup.views.facts import MOST_EVENTS, event_message, facts_of_instance, facts_of_resource
-from trueup.views.items import as_kubernetes, as_yaml, resources
+from trueup.views.items import as_kubernetes, resources
 
 
 def describe_resource(common: Common, what: str, name: str | None, namespace: str | None) -> None:
@@ -50,12 +51,12 @@ def describe_resource(common: Common, what: str, name: str | None, namespace: st
         show(page)
 
 
-def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Iterator[Line]:
-    yield from table((), [[(f"{name}:", "bold"), value] for name, value in facts.items() if value])
+def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Iterator[Line | Table]:
+    yield table((), [[(f"{name}:", "bold"), value] for name, value in facts.items() if value])
 
     yield line(("\nConditions:", "bold"))
     conditions = shown["status"]["conditions"]
-    yield from table(
+    yield table(
         (), [[it["type"], it["status"], it["reason"], it.get("message", "")] for it in conditions], "  "
     )
     own = {name: it for name, it in shown["status"].items() if name not in ("conditions", "removal")}
@@ -68,5 +69,5 @@ def _lines(facts: dict[str, str], shown: Json, events: Sequence[Event]) -> Itera
     rows = [
         [f"{age(time.time() - it.time)} ago", it.reason, event_message(it)] for it in events[-MOST_EVENTS:]
     ]
-    yield from table((), rows, "  ")
+    yield table((), rows, "  ")
     yield line()

@@ -7,12 +7,13 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import typer
+from pydantic_core import to_json
 
 from trueup.catalog import Catalog
 from trueup.cli.opening import open_state
 from trueup.cli.options import Common, Listing
 from trueup.cli.queries import Query, by_proper_name, label_filter, names_kind
-from trueup.cli.terminal import Part, line, print_json, show, table, truth
+from trueup.cli.terminal import Part, Table, line, show, truth
 from trueup.errors import TrueupError
 from trueup.manifests.objects import Desired, Instance, Key
 from trueup.manifests.plain import Json
@@ -30,7 +31,7 @@ from trueup.views.composites import (
     conditions_of,
     declared,
 )
-from trueup.views.items import Item, as_held, as_kubernetes, as_yaml, resources
+from trueup.views.items import Item, as_held, as_kubernetes, resources
 
 
 class Row(NamedTuple):
@@ -46,9 +47,10 @@ def show_items(
 ) -> None:
     query, has_labels = Query.parse(what, name, namespace), label_filter(selector)
     topic = _TOPICS.get(query.kind.lower()) or _TOPICS.get(query.kind.lower().removesuffix("s"))
-    in_brief = output is Listing.TABLE and not (query.name or selector)
     with open_state(common) as store:
-        managed = partial(_at_a_glance if in_brief else _managed, store)
+        managed: Callable[[str | None], list[Row]] = partial(_managed, store)
+        if output is Listing.TABLE and not query.name:
+            managed = partial(_at_a_glance, store, with_labels=bool(selector))
         if topic is _managed:
             rows = managed(query.name)
         else:
@@ -61,8 +63,11 @@ def show_items(
         raise TrueupError(f"there is no {query}; see `trueup get {query.kind}`")
 
     if output is Listing.JSON:
-        print_json({"items": items})
+        # With an indent, `json` takes three times as long.
+        print(to_json({"items": items}, indent=2, ensure_ascii=True).decode())
     elif output is Listing.YAML:
+        from trueup.manifests.dumper import as_yaml
+
         print(as_yaml({"apiVersion": "v1", "kind": "List", "items": items}), end="")
     elif rows:
         _show_table(rows, wide=output is Listing.WIDE)
@@ -84,8 +89,8 @@ def _show_table(rows: list[Row], *, wide: bool) -> None:
         **{name: [row.wide[name] for row in rows] for name in rows[0].wide if wide},
     }
     header = [name for name, cells in columns.items() if any(cells)]
-    filled = [[it or "-" for it in columns[name]] for name in header[:-1]]
-    show(table(header, list(zip(*filled, columns[header[-1]], strict=True))))
+    filled = {name: [it or "-" for it in columns[name]] for name in header[:-1]}
+    show([Table([[(name, "bold"), *filled.get(name, columns[name])] for name in header])])
 
 
 def _of_kind(store: Store, query: Query, managed: Callable[[str | None], list[Row]]) -> list[Row]:
@@ -139,10 +144,15 @@ def _managed(store: Store, name: str | None = None) -> list[Row]:
     return _managed_in(store.everything(name))
 
 
-def _at_a_glance(store: Store, _: str | None) -> list[Row]:
+def _at_a_glance(store: Store, _: str | None, *, with_labels: bool) -> list[Row]:
     """Enough for the plain table, which needs no manifest or record of a resource that is settled."""
-    settled, others = store.glance()
-    rows = [Row(key, {}, _columns(it, it.external_name or ""), {}, dict) for key, it in settled.items()]
+    with store.atomically(write=False):
+        settled, others = store.glance()
+        labels = store.labels() if with_labels else {}
+    rows = [
+        Row(key, labels.get(key, {}), _columns(it, it.external_name or ""), {}, dict)
+        for key, it in settled.items()
+    ]
     return rows + _managed_in(others)
 
 

@@ -40,9 +40,8 @@ def list_kinds(output: Format, *, mirrored: bool) -> None:
         ]
         for it in entries
     ]
-    show(
-        table(["KIND", "GROUP", "VERSIONS", "NAMESPACED (.m.)", "HOLDS DATA", *(["PLUGIN"] * mirrored)], rows)
-    )
+    header = ["KIND", "GROUP", "VERSIONS", "NAMESPACED (.m.)", "HOLDS DATA", *(["PLUGIN"] * mirrored)]
+    show([table(header, rows)])
 
 
 def explain_kind(text: str, *, mirrored: bool) -> None:

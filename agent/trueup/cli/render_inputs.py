@@ -11,7 +11,7 @@ from trueup.compose.children import RESOURCE_NAME_ANNOTATION
 from trueup.compose.fieldpaths import peek
 from trueup.compose.protocol import Resource, Selector
 from trueup.errors import TrueupError
-from trueup.manifests import nodes
+from trueup.manifests import nodes, parsing
 from trueup.manifests.nodes import Mapping
 from trueup.manifests.objects import SecretName
 from trueup.manifests.plain import Json, plain
@@ -24,7 +24,7 @@ def load(paths: Iterable[Path], report: Report) -> list[Mapping]:
     found: list[Mapping] = []
     for file in (file for path in paths for file in _files(path)):
         try:
-            for document in nodes.documents(str(file), decode(str(file), _bytes(file)), report):
+            for document in parsing.documents(str(file), decode(str(file), _bytes(file)), report):
                 found += _objects(document, report)
         except Unreadable as error:
             report.error(error.problem.location, error.problem.message)
@@ -51,7 +51,7 @@ def read_context(files: Sequence[str], values: Sequence[str], report: Report) ->
     context = {}
     for key, (name, data) in texts.items():
         try:
-            context[key] = next(map(plain, nodes.documents(name, decode(name, data), report)), None)
+            context[key] = next(map(plain, parsing.documents(name, decode(name, data), report)), None)
         except Unreadable as error:
             report.error(error.problem.location, error.problem.message)
     return context

@@ -7,9 +7,11 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +22,11 @@ Part = str | tuple[str, str]
 
 Line = list[tuple[str, str]]
 """Printable texts, each with its style."""
+
+Paint = Callable[[str, str], str]
+"""Gives a text in a style."""
+
+_GAP = 3
 
 _TRUTHS: dict[bool | None, Part] = {
     True: ("True", "green"),
@@ -55,44 +62,58 @@ def line(*parts: Part) -> Line:
     return [(printable(it), "") if isinstance(it, str) else (printable(it[0]), it[1]) for it in parts]
 
 
-def show(lines: Iterable[Line], *, stderr: bool = False) -> None:
-    if not _is_terminal(stderr=stderr):
-        plain = "\n".join("".join([text for text, _ in it]) for it in lines)
-        print(plain, file=sys.stderr if stderr else sys.stdout, flush=True)
-        return
-
-    # As segments, since Rich takes seconds to lay out thousands of lines.
-    from rich.segment import Segment, Segments
-    from rich.style import Style
-
-    styled = cache(Style.parse)
-    parts = (part for it in lines for part in (*it, ("\n", "")))
-    (_spinning[-1] if stderr and _spinning else console(stderr=stderr)).print(
-        Segments(Segment(text, styled(style) if style else None) for text, style in parts)
-    )
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[Part]], indent: str = "") -> Iterator[Line]:
+@dataclass(frozen=True)
+class Table:
     """Columns as kubectl prints them: never wrapped or cut, so that they can be piped."""
+
+    columns: Sequence[Sequence[Part]]
+    indent: str = ""
+
+    def lines(self, paint: Paint) -> list[str]:
+        padded = (_padded(it, paint) for it in self.columns)
+        return [(self.indent + "".join(row)).rstrip(" ") for row in zip(*padded, strict=True)]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Part]], indent: str = "") -> Table:
     heading = [[(it, "bold") for it in header]] if header else []
-    for row in zip(*map(_aligned, zip(*heading, *rows, strict=True)), strict=True):
-        whole, gap = [], indent
-        for cell, padding in row:
-            if cell[0]:
-                whole += [(gap, ""), cell]
-                gap = padding
-            else:
-                gap += padding
-        yield whole
+    return Table(list(zip(*heading, *rows, strict=True)), indent)
 
 
-def _aligned(column: Sequence[Part]) -> list[tuple[tuple[str, str], str]]:
-    """Each cell with the spaces that follow it. Most columns repeat a few values."""
-    cells = dict(zip(distinct := set(column), line(*distinct), strict=True))
-    widths = {part: _width(text) for part, (text, _) in cells.items()}
-    widest = max(widths.values())
-    aligned = {part: (cell, " " * (widest - widths[part] + 3)) for part, cell in cells.items()}
-    return [aligned[it] for it in column]
+def show(things: Iterable[Line | Table], *, stderr: bool = False) -> None:
+    paint = _painter(stderr=stderr) if _is_terminal(stderr=stderr) else lambda text, _: text
+    lines: list[str] = []
+    for it in things:
+        lines += it.lines(paint) if isinstance(it, Table) else ["".join(starmap(paint, it))]
+    text = "\n".join(lines)
+    if stderr and _spinning:
+        from rich.segment import Segment, Segments
+
+        _spinning[-1].print(Segments([Segment(text), Segment.line()]))
+    else:
+        print(text, file=sys.stderr if stderr else sys.stdout, flush=True)
+
+
+def _painter(*, stderr: bool) -> Paint:
+    """Rich is asked once for each style, since it takes seconds to lay out thousands of lines."""
+    screen = console(stderr=stderr)
+
+    @cache
+    def codes(style: str) -> list[str]:
+        with screen.capture() as capture:
+            screen.print("|", style=style, end="")
+        return capture.get().split("|")
+
+    return lambda text, style: text.join(codes(style)) if text and style else text
+
+
+def _padded(column: Sequence[Part], paint: Paint) -> list[str]:
+    """Each cell with the spaces that follow it. Most are plain, and the others repeat a few values."""
+    plain = [it for it in column if isinstance(it, str) and it.isascii() and it.isprintable()]
+    others = {it: line(it)[0] for it in set(column).difference(plain)}
+    widths = {it: _width(text) for it, (text, _) in others.items()}
+    room = max([*map(len, plain), *widths.values()]) + _GAP
+    padded = {it: paint(*cell) + " " * (room - widths[it]) for it, cell in others.items()}
+    return [padded.get(it) or str(it).ljust(room) for it in column]
 
 
 def _width(text: str) -> int:

@@ -44,7 +44,7 @@ def show_trace(common: Common, what: str, name: str | None, namespace: str | Non
         if not it.is_claim
         for text in it.warnings
     ]
-    show([*table(("NAME", "RESOURCE", "SYNCED", "READY", "STATUS"), rows), *notes])
+    show([table(("NAME", "RESOURCE", "SYNCED", "READY", "STATUS"), rows), *notes])
 
 
 def _rows(node: Node, branch: str, indent: str) -> Iterator[list[Part]]:

@@ -1,5 +1,6 @@
 """Writing YAML that reads back as it was meant."""
 
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -9,17 +10,36 @@ from trueup.manifests.plain import plain
 from trueup.manifests.problems import Location
 
 
-class Dumper(yaml.SafeDumper):
+class _Careful(yaml.representer.SafeRepresenter):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Quoted if either Kubernetes or PyYAML would take it for something else: `y`, `1e3`, a date."""
-        tag = "tag:yaml.org,2002:str"
-        mistaken = plain(Scalar(Location(""), text, plain=True)) != text or any(
-            pattern.match(text) for _, pattern in self.yaml_implicit_resolvers.get(text[:1], ())
-        )
-        return self.represent_scalar(tag, text, "|" if "\n" in text else '"' if mistaken else None)
+        return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=_style(text))
 
 
-Dumper.add_representer(str, Dumper.represent_text)
+_Careful.add_representer(str, _Careful.represent_text)
+
+
+class Dumper(_Careful, yaml.SafeDumper):
+    """For manifests that people will edit."""
+
+
+class _QuickDumper(_Careful, yaml.CSafeDumper):
+    """Several times quicker, but it escapes emoji."""
+
+
+def as_yaml(value: Any) -> str:
+    """For showing."""
+    return yaml.dump(value, Dumper=_QuickDumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+@lru_cache(1024)
+def _style(text: str) -> str | None:
+    """Quoted if either Kubernetes or PyYAML would take it for something else: `y`, `1e3`, a date."""
+    if "\n" in text:
+        return "|"
+    mistaken = plain(Scalar(Location(""), text, plain=True)) != text or any(
+        pattern.match(text) for _, pattern in yaml.SafeDumper.yaml_implicit_resolvers.get(text[:1], ())
+    )
+    return '"' if mistaken else None

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from trueup.catalog import Catalog, UnknownKind
 from trueup.deadline import check_time
-from trueup.manifests import nodes
+from trueup.manifests import parsing
 from trueup.manifests.cluster_kinds import COMPLETE_GROUPS, kinds_in
 from trueup.manifests.compositions import (
     Composition,
@@ -100,7 +100,7 @@ class FileReader:
         found: list[Draft | Object | Stranger | Declaration] = []
         errors_in_found = 0
         try:
-            for document in nodes.documents(path, decode(path, data), report):
+            for document in parsing.documents(path, decode(path, data), report):
                 for manifest in _manifests(document, report):
                     check_time()
                     errors = report.errors

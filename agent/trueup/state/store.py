@@ -98,6 +98,11 @@ class Store:
         query = "SELECT body FROM manifests WHERE sort = ? ORDER BY key"
         return {it.key: it for it in self._values(Instance, query, Instance.__name__)}
 
+    def labels(self) -> dict[Key, dict[str, str]]:
+        """Of the resources. Only what all objects have is built, which saves half the time."""
+        query = "SELECT body FROM manifests WHERE sort = ?"
+        return {it.key: it.labels for it in self._values(Object, query, Managed.__name__)}
+
     def everything(self, only: Only = None) -> Everything:
         """As of one moment."""
         with self.atomically(write=False):

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import yaml
-
 from trueup.catalog import Catalog
 from trueup.manifests.objects import EXTERNAL_NAME_ANNOTATION, Key, Managed
 from trueup.manifests.shapes import as_manifest, shaped
@@ -111,12 +109,3 @@ def as_held(step: HeldStep, hold: Hold | None) -> dict[str, Any]:
         "name": step.key.name,
         "reason": "; ".join(step.reasons) or "goes with the sync's other deletions",
     }
-
-
-class _PlainDumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def as_yaml(value: Any) -> str:
-    return yaml.dump(value, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=120)

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from trueup.feedback.wording import differing, spelled
+from trueup.manifests.dumper import as_yaml
 from trueup.manifests.objects import Key
 from trueup.plan.changes import FieldDiff
 from trueup.spelling import age, timestamp
 from trueup.views.facts import event_message
-from trueup.views.items import as_yaml
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

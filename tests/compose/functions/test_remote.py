@@ -24,7 +24,7 @@ from trueup.compose.protocol import (
 )
 from trueup.manifests.compositions import read_composition
 from trueup.manifests.fields import FieldReader
-from trueup.manifests.nodes import documents
+from trueup.manifests.parsing import documents
 from trueup.manifests.problems import Report
 
 XR = {"apiVersion": "example.org/v1", "kind": "XStore", "metadata": {"name": "a"}, "spec": {"size": 3}}
