@@ -10,6 +10,7 @@ from tests.support.manifests import bucket, policy_text, role, topic
 from trueup.reconcile import sweeper
 from trueup.reconcile.engine import Engine
 from trueup.reconcile.jobs import Check, Sweep, lane_of
+from trueup.reconcile.precedence import Precedence
 from trueup_aws import bulk_tags, kind
 from trueup_aws.s3 import bucket as buckets
 from trueup_aws.sns import topic as topics
@@ -149,6 +150,6 @@ def test_what_a_list_shows_to_have_changed_does_not_wait_for_its_turn(watched, m
     moto.client("sns").tag_resource(ResourceArn=arn(keys[-1].name), Tags=[{"Key": "team", "Value": "web"}])
 
     sweep = Sweep("sns.aws/Topic", lane_of(engine.catalog, engine.books.desired.resources[keys[0]]))
-    delays = dict(sweeper.Sweeper(engine.books, engine._observer, 60).sweep(sweep, keys))
+    delays = dict(sweeper.Sweeper(engine.books, engine._observer, 60, Precedence()).sweep(sweep, keys))
     assert delays.pop(keys[-1]) == 0
     assert list(delays) == [Check(key) for key in keys[:-1]]

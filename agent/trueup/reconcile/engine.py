@@ -26,6 +26,7 @@ from trueup.reconcile.limits import Limits
 from trueup.reconcile.listing import can_list
 from trueup.reconcile.observer import Observer
 from trueup.reconcile.planner import Planner
+from trueup.reconcile.precedence import Precedence
 from trueup.reconcile.queue import Ticket, WorkQueue
 from trueup.reconcile.rota import Rota
 from trueup.reconcile.supplies import Code
@@ -100,7 +101,8 @@ class Engine:
         self._convergence = Convergence(options.drift_interval)
         self._applier = Applier(self.books, self._observer, self._convergence)
         self._deleter = Deleter(self.books, self._observer)
-        self._sweeper = Sweeper(self.books, self._observer, options.drift_interval)
+        self._precedence = Precedence()
+        self._sweeper = Sweeper(self.books, self._observer, options.drift_interval, self._precedence)
         self._lanes = Lanes(catalog)
         self.rota = Rota(options.drift_interval)
         self.approved: set[str] = set()
@@ -112,7 +114,8 @@ class Engine:
         assert self.follower is not None
         books = self.books
         before = books.current, self.follower.handled
-        changed = self.follower.sync()
+        with self._precedence.taken():
+            changed = self.follower.sync()
         with books.lock:
             if changed is not None or not self.has_started:
                 self.take_up(changed or ())

@@ -1,6 +1,6 @@
 """Judging by a list call, for drift checks and plans alike. A list may lag, so it only clears resources."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from trueup.catalog import AnyKind
@@ -22,14 +22,14 @@ def can_list(kind: AnyKind) -> bool:
 
 
 def list_together(
-    observer: Observer, keys: Sequence[Key], desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]
+    observer: Observer, keys: Iterable[Key], desired: Desired, ledger: Ledger, outputs: Mapping[Key, Outputs]
 ) -> dict[Key, Found]:
     """What one listing shows of resources that share a kind and a lane. `outputs` has their targets."""
-    located = [observer.locate(desired.resources[key], ledger, outputs) for key in keys]
-    named = {key: it for key, it in zip(keys, located, strict=True) if it.place.name}
+    located = {key: observer.locate(desired.resources[key], ledger, outputs) for key in keys}
+    named = {key: it for key, it in located.items() if it.place.name}
     if not named:
         return {}
-    manifest = desired.resources[keys[0]]
+    manifest = desired.resources[next(iter(named))]
     cloud = observer.cloud(manifest.kind_id, manifest.config)
     listed = observer.catalog[manifest.kind_id].kind.observe(cloud, [it.resource for it in named.values()])
     return {key: found for key, it in named.items() if (found := listed.get(it.place.name or ""))}

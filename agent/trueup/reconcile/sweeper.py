@@ -12,6 +12,7 @@ from trueup.reconcile.books import Books, outputs_of
 from trueup.reconcile.jobs import Check, Job, Sweep
 from trueup.reconcile.listing import cleared, completed, is_enough, list_together
 from trueup.reconcile.observer import Observer
+from trueup.reconcile.precedence import Precedence
 from trueup.reconcile.writer import connection_details
 from trueup.sdk import Found, Throttled
 from trueup.state.errors import StateError
@@ -25,10 +26,11 @@ SWEEPS_BETWEEN_READS = 120
 
 
 class Sweeper:
-    def __init__(self, books: Books, observer: Observer, interval: float) -> None:
+    def __init__(self, books: Books, observer: Observer, interval: float, precedence: Precedence) -> None:
         self._books = books
         self._observer = observer
         self._interval = interval
+        self._precedence = precedence
         self._rounds: Counter[Sweep] = Counter()
         self._throttles: Counter[Sweep] = Counter()
         self._unlisted: set[Sweep] = set()
@@ -44,7 +46,7 @@ class Sweeper:
 
         suspects: list[Job] = []
         routine: list[Job] = []
-        for key in keys:
+        for key in self._precedence.giving_way(keys):
             found = listed.get(key)
             facts = self._facts(key) if found and key not in due else None
             if found is None or facts is None:
@@ -82,7 +84,9 @@ class Sweeper:
             outputs = outputs_of(books.statuses, {target for it in present for target in it.after})
         resolvable = [it.key for it in present if not it.awaits and all(map(outputs.__contains__, it.after))]
         try:
-            listed = list_together(self._observer, resolvable, desired, books.ledger, outputs)
+            listed = list_together(
+                self._observer, self._precedence.giving_way(resolvable), desired, books.ledger, outputs
+            )
         except StateError:
             raise
         except Exception as error:
