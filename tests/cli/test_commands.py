@@ -130,12 +130,15 @@ assert "yaml" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | trueup.variables)
 
 
-def test_what_get_prints_reads_back_as_it_was_meant(trueup, moto):
+@pytest.mark.parametrize("many", [0, 1])
+def test_what_get_prints_reads_back_as_it_was_meant(trueup, moto, monkeypatch, many):
+    monkeypatch.setattr("trueup.cli.get._MANY", many)
     labels = {"a": "y", "b": "1e3", "c": "0o17", "d": "2026-01-01"}
-    notes = {"lines": "one\n two \n\n", "signs": "é 日本 🚀 \x1b \x85"}
+    notes = {"title": "Launch 🚀", "lines": "one\n two \n\n", "signs": "é 日本 🚀 \x1b \x7f \x85"}
     trueup.push({"a.yaml": topic("a", labels=labels, annotations=notes)})
     as_json, as_yaml = (trueup("get", "managed", "-o", it).out for it in ("json", "yaml"))
-    assert as_json.isascii() and as_yaml.replace("\n", "").isprintable()
+    assert (as_json + as_yaml).replace("\n", "").isprintable()
+    assert "..." not in as_yaml and ("Launch 🚀" in as_yaml) == bool(many)
 
     # By Kubernetes' rules, in which a bare y is true.
     (document,) = documents("out.yaml", as_yaml, Report())

@@ -1,7 +1,10 @@
 """A sweep that is under way lets a commit go first, but not for ever."""
 
 from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 from threading import Event
+
+import pytest
 
 from tests.support.manifests import topic
 from trueup.reconcile import precedence
@@ -27,21 +30,36 @@ def test_a_pass_stands_still_until_precedence_is_given_up(monkeypatch):
     assert passed == ["b", "c"]
 
 
-def test_a_sync_that_hangs_delays_a_sweep_but_does_not_hide_drift(watched, moto, monkeypatch):
+@pytest.mark.parametrize(
+    ("part", "step", "expected"),
+    [
+        # Once before the listing and once after it, not for each topic.
+        ("_planner.loader.reader", "read", [False, True]),
+        # Waiting for the Git server takes no processor time, and there may be no commit at all.
+        ("_source", "head", []),
+    ],
+)
+def test_a_sweep_waits_for_planning_alone_and_misses_no_drift(
+    watched, moto, monkeypatch, part, step, expected
+):
     monkeypatch.setattr(precedence, "PATIENCE", 0.01)
     watched.push({"a.yaml": "".join(topic(f"topic-{n}", {"tags": {"a": "b"}}) for n in range(10))})
     engine, sns, waits = watched.engine, moto.client("sns"), []
     arn = sns.list_topics()["Topics"][0]["TopicArn"]
     sns.tag_resource(ResourceArn=arn, Tags=[{"Key": "a", "Value": "by hand"}])
     on_each_wait(monkeypatch, engine._precedence, lambda: waits.append("sns:ListTopics" in moto.calls))
+    holder = attrgetter(part)(engine.follower)
+    real = getattr(holder, step)
 
-    def hang():
+    def after_a_sweep(*arguments):
         moto.forget()
         watched.advance(5)
         while ticket := engine.queue.take():
             engine.work(ticket)
+        return real(*arguments)
 
-    monkeypatch.setattr(engine.follower, "sync", hang)
-    engine.sync()
-    assert waits == [False, True], "once before the listing and once after it, not for each topic"
+    with monkeypatch.context() as patch:
+        patch.setattr(holder, step, after_a_sweep)
+        watched.push({"README.md": "News"})
+    assert waits == expected
     assert moto.writes == ["sns:TagResource"]

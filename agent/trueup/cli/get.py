@@ -33,6 +33,8 @@ from trueup.views.composites import (
 )
 from trueup.views.items import Item, as_held, as_kubernetes, resources
 
+_MANY = 100
+
 
 class Row(NamedTuple):
     key: Key
@@ -64,11 +66,13 @@ def show_items(
 
     if output is Listing.JSON:
         # With an indent, `json` takes three times as long.
-        print(to_json({"items": items}, indent=2, ensure_ascii=True).decode())
+        print(to_json({"items": items}, indent=2, ensure_ascii=True).decode().replace("\x7f", r"\u007f"))
     elif output is Listing.YAML:
         from trueup.manifests.dumper import as_yaml
 
-        print(as_yaml({"apiVersion": "v1", "kind": "List", "items": items}), end="")
+        print(
+            as_yaml({"apiVersion": "v1", "kind": "List", "items": items}, quickly=len(items) > _MANY), end=""
+        )
     elif rows:
         _show_table(rows, wide=output is Listing.WIDE)
     else:

@@ -22,16 +22,18 @@ _Careful.add_representer(str, _Careful.represent_text)
 
 
 class Dumper(_Careful, yaml.SafeDumper):
-    """For manifests that people will edit."""
+    pass
 
 
 class _QuickDumper(_Careful, yaml.CSafeDumper):
     """Several times quicker, but it escapes emoji."""
 
 
-def as_yaml(value: Any) -> str:
-    """For showing."""
-    return yaml.dump(value, Dumper=_QuickDumper, sort_keys=False, allow_unicode=True, width=120)
+def as_yaml(value: Any, *, quickly: bool = False) -> str:
+    dumper = _QuickDumper if quickly else Dumper
+    text = yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=120)
+    # The mark for a document's end follows a text that ends in a blank line, and looks like a cut.
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
 @lru_cache(1024)

@@ -96,12 +96,12 @@ class Engine:
             max_deletes=options.max_deletes,
             each=each,
         )
-        self.follower = Follower(self.books, source, planner) if source else None
+        self._precedence = Precedence()
+        self.follower = Follower(self.books, source, planner, self._precedence) if source else None
         self._backoff = Backoff(random)
         self._convergence = Convergence(options.drift_interval)
         self._applier = Applier(self.books, self._observer, self._convergence)
         self._deleter = Deleter(self.books, self._observer)
-        self._precedence = Precedence()
         self._sweeper = Sweeper(self.books, self._observer, options.drift_interval, self._precedence)
         self._lanes = Lanes(catalog)
         self.rota = Rota(options.drift_interval)
@@ -114,8 +114,7 @@ class Engine:
         assert self.follower is not None
         books = self.books
         before = books.current, self.follower.handled
-        with self._precedence.taken():
-            changed = self.follower.sync()
+        changed = self.follower.sync()
         with books.lock:
             if changed is not None or not self.has_started:
                 self.take_up(changed or ())

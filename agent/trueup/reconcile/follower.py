@@ -18,6 +18,7 @@ from trueup.reconcile import conditions
 from trueup.reconcile.books import Books
 from trueup.reconcile.composites import Composites
 from trueup.reconcile.planner import Before, Planner, Proposal
+from trueup.reconcile.precedence import Precedence
 from trueup.reconcile.sightings import Sightings, world_of
 from trueup.secrets.store import SecretStoreError
 from trueup.source.snapshot import Commit, Snapshot, Source, SourceUnavailable
@@ -26,10 +27,11 @@ from trueup.state.values import PENDING, Entry, Event, Occasion, Status
 
 
 class Follower:
-    def __init__(self, books: Books, source: Source, planner: Planner) -> None:
+    def __init__(self, books: Books, source: Source, planner: Planner, precedence: Precedence) -> None:
         self._books = books
         self._source = source
         self._planner = planner
+        self._precedence = precedence
         self._composites = Composites(books, planner.observer)
         self._sightings = Sightings()
         self._accepted: tuple[Snapshot, Contents] | None = None
@@ -43,7 +45,8 @@ class Follower:
         try:
             snapshot = self._source.head()
             if snapshot is not self.handled and snapshot != self.handled:
-                changed = self._handle(snapshot)
+                with self._precedence.taken():
+                    changed = self._handle(snapshot)
                 self.handled = snapshot
         except (SourceUnavailable, SecretStoreError) as error:
             if str(error) != self.outage:

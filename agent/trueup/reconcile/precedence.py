@@ -13,7 +13,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 PATIENCE = 3.0
-"""How long one pass waits in all, so that a slow Git server or a flood of webhooks cannot hide drift."""
+"""How long one pass waits in all, so that a slow render or a flood of commits cannot hide drift."""
 
 
 class Precedence:
