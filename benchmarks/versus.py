@@ -1,5 +1,6 @@
 """Trueup and OpenTofu in turn, on the same 200 resources."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
@@ -48,6 +49,17 @@ def _trueup(lab: Lab, weigh: bool) -> Round:
 
 
 def _tofu(lab: Lab, weigh: bool) -> Round:
+    try:
+        return _tofu_once(lab, weigh)
+    except RuntimeError as error:
+        # On rare occasions it is told that a role exists which only it can have made.
+        if "EntityAlreadyExists" not in str(error):
+            raise
+        print("OpenTofu failed with EntityAlreadyExists, so its round is repeated.", file=sys.stderr)
+        return _tofu_once(lab, weigh)
+
+
+def _tofu_once(lab: Lab, weigh: bool) -> Round:
     lab.empty_cloud()
     folder = lab.project(workloads.compared_module(lab.proxy.url))
     lab.run([TOFU, "init", f"-plugin-dir={SERVERS / 'tofu/plugins'}"], folder)
